@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 from qcore import checks
@@ -32,6 +33,8 @@ class GateCircuit(Circuit):
         self._condition: tuple[tuple[str, int], ...] = ()
         self._switch: Angle | None = None
         self._snapshot: Snapshot | None = None
+        self._touched: set[int] = set()
+        self._counted = 0
 
     @classmethod
     def from_checked(cls, width: int, operations: Iterable[Operation], *, keys: Iterable[str] = ()) -> Self:
@@ -39,10 +42,6 @@ class GateCircuit(Circuit):
         circuit = cls(width, keys=keys)
         circuit._operations.extend(operations)
         return circuit
-
-    @cached_property
-    def _touched(self) -> set[int]:
-        return {qubit for operation in self._operations for qubit in operation.qubits}
 
     @property
     def width(self) -> int:
@@ -72,11 +71,10 @@ class GateCircuit(Circuit):
         for operation in operations:
             operation = self._guarded(operation)
             qubits = checks.qubits(operation.qubits, self._width)
-            if isinstance(operation, Prepare) and (used := self._touched.intersection(qubits)):
+            if isinstance(operation, Prepare) and (used := self._in_use().intersection(qubits)):
                 raise InputError(f"prepare needs untouched qubits, but qubit {min(used)} is already in use.")
             if isinstance(operation, Measure):
                 self._keys[operation.key] = None
-            self._touched.update(qubits)
             self._operations.append(operation)
             self._snapshot = None
         return self
@@ -140,14 +138,28 @@ class GateCircuit(Circuit):
                 raise unknown("measurement", key, self._keys)
         return operation
 
+    def _in_use(self) -> set[int]:
+        """The qubits that operations touch. Only `prepare` asks, so gates do not keep it up to date."""
+        self._touched.update(qubit for op in self._operations[self._counted :] for qubit in op.qubits)
+        self._counted = len(self._operations)
+        return self._touched
+
     def _fresh_key(self, reserved: Sequence[str] = ()) -> str:
         names = (f"m{number}" for number in itertools.count(len(self._keys)))
         return next(name for name in names if name not in self._keys and name not in reserved)
 
-    def _gate(self, kind: str, angles: Sequence[AngleLike], qubits: Sequence[int], controls: int = 0) -> Self:
-        wires = checks.qubits(qubits)
-        exact = tuple(map(Angle.of, angles))
-        return self.append(Gate(kind=kind, angles=exact, controls=wires[:controls], targets=wires[controls:]))
+    def _gate(self, kind: str, angles: tuple[Angle, ...], *qubits: int, controls: int = 0) -> Self:
+        try:
+            bare = _bare_gate(self._width, kind, controls, *map(operator.index, qubits))
+        except TypeError:
+            checks.qubits(qubits)  # Names the one that is no whole number.
+            raise
+        gate = Gate(kind, bare.targets, angles, bare.controls) if angles else bare
+        if self._condition or self._switch is not None:
+            return self.append(gate)
+        self._operations.append(gate)
+        self._snapshot = None
+        return self
 
     def prepare(self, amplitudes: Any, qubits: Sequence[int] | None = None) -> Self:
         """Load a unit vector, from an array or a whole `Parameter`, into untouched qubits (default: all)."""
@@ -200,124 +212,131 @@ class GateCircuit(Circuit):
         acting = {qubit: letter for qubit, letter in zip(qubits, paulis.lower()) if letter != "i"}
         if not acting:
             return self.gphase(Angle.of(angle) * -0.5)
-        return self._gate("r" + "".join(acting.values()), [angle], list(acting))
+        return self._gate("r" + "".join(acting.values()), (Angle.of(angle),), *acting)
 
     def gphase(self, angle: AngleLike) -> Self:
         """The global phase exp(iθ)."""
-        return self._gate("gphase", [angle], [])
+        return self._gate("gphase", (Angle.of(angle),))
 
     def u(self, theta: AngleLike, phi: AngleLike, lam: AngleLike, qubit: int) -> Self:
         """P(φ)·RY(θ)·P(λ): any one-qubit gate."""
-        return self._gate("u", [theta, phi, lam], [qubit])
+        return self._gate("u", (Angle.of(theta), Angle.of(phi), Angle.of(lam)), qubit)
 
     def id(self, qubit: int) -> Self:
         """The identity, to which noise can attach."""
-        return self._gate("id", [], [qubit])
+        return self._gate("id", (), qubit)
 
     def h(self, qubit: int) -> Self:
         """Hadamard."""
-        return self._gate("h", [], [qubit])
+        return self._gate("h", (), qubit)
 
     def x(self, qubit: int) -> Self:
         """Pauli X."""
-        return self._gate("x", [], [qubit])
+        return self._gate("x", (), qubit)
 
     def y(self, qubit: int) -> Self:
         """Pauli Y."""
-        return self._gate("y", [], [qubit])
+        return self._gate("y", (), qubit)
 
     def z(self, qubit: int) -> Self:
         """Pauli Z."""
-        return self._gate("z", [], [qubit])
+        return self._gate("z", (), qubit)
 
     def s(self, qubit: int) -> Self:
         """√Z."""
-        return self._gate("s", [], [qubit])
+        return self._gate("s", (), qubit)
 
     def sdg(self, qubit: int) -> Self:
         """The inverse of S."""
-        return self._gate("sdg", [], [qubit])
+        return self._gate("sdg", (), qubit)
 
     def t(self, qubit: int) -> Self:
         """√S."""
-        return self._gate("t", [], [qubit])
+        return self._gate("t", (), qubit)
 
     def tdg(self, qubit: int) -> Self:
         """The inverse of T."""
-        return self._gate("tdg", [], [qubit])
+        return self._gate("tdg", (), qubit)
 
     def sx(self, qubit: int) -> Self:
         """√X."""
-        return self._gate("sx", [], [qubit])
+        return self._gate("sx", (), qubit)
 
     def sxdg(self, qubit: int) -> Self:
         """The inverse of √X."""
-        return self._gate("sxdg", [], [qubit])
+        return self._gate("sxdg", (), qubit)
 
     def rx(self, angle: AngleLike, qubit: int) -> Self:
         """exp(−iθX/2)."""
-        return self._gate("rx", [angle], [qubit])
+        return self._gate("rx", (Angle.of(angle),), qubit)
 
     def ry(self, angle: AngleLike, qubit: int) -> Self:
         """exp(−iθY/2)."""
-        return self._gate("ry", [angle], [qubit])
+        return self._gate("ry", (Angle.of(angle),), qubit)
 
     def rz(self, angle: AngleLike, qubit: int) -> Self:
         """exp(−iθZ/2)."""
-        return self._gate("rz", [angle], [qubit])
+        return self._gate("rz", (Angle.of(angle),), qubit)
 
     def p(self, angle: AngleLike, qubit: int) -> Self:
         """diag(1, exp(iθ))."""
-        return self._gate("p", [angle], [qubit])
+        return self._gate("p", (Angle.of(angle),), qubit)
 
     def cx(self, control: int, target: int) -> Self:
         """Controlled X."""
-        return self._gate("x", [], [control, target], controls=1)
+        return self._gate("x", (), control, target, controls=1)
 
     def cy(self, control: int, target: int) -> Self:
         """Controlled Y."""
-        return self._gate("y", [], [control, target], controls=1)
+        return self._gate("y", (), control, target, controls=1)
 
     def cz(self, control: int, target: int) -> Self:
         """Controlled Z."""
-        return self._gate("z", [], [control, target], controls=1)
+        return self._gate("z", (), control, target, controls=1)
 
     def crx(self, angle: AngleLike, control: int, target: int) -> Self:
         """Controlled RX."""
-        return self._gate("rx", [angle], [control, target], controls=1)
+        return self._gate("rx", (Angle.of(angle),), control, target, controls=1)
 
     def cry(self, angle: AngleLike, control: int, target: int) -> Self:
         """Controlled RY."""
-        return self._gate("ry", [angle], [control, target], controls=1)
+        return self._gate("ry", (Angle.of(angle),), control, target, controls=1)
 
     def crz(self, angle: AngleLike, control: int, target: int) -> Self:
         """Controlled RZ."""
-        return self._gate("rz", [angle], [control, target], controls=1)
+        return self._gate("rz", (Angle.of(angle),), control, target, controls=1)
 
     def cp(self, angle: AngleLike, control: int, target: int) -> Self:
         """Controlled P."""
-        return self._gate("p", [angle], [control, target], controls=1)
+        return self._gate("p", (Angle.of(angle),), control, target, controls=1)
 
     def rxx(self, angle: AngleLike, first: int, second: int) -> Self:
         """exp(−iθ X⊗X/2)."""
-        return self._gate("rxx", [angle], [first, second])
+        return self._gate("rxx", (Angle.of(angle),), first, second)
 
     def ryy(self, angle: AngleLike, first: int, second: int) -> Self:
         """exp(−iθ Y⊗Y/2)."""
-        return self._gate("ryy", [angle], [first, second])
+        return self._gate("ryy", (Angle.of(angle),), first, second)
 
     def rzz(self, angle: AngleLike, first: int, second: int) -> Self:
         """exp(−iθ Z⊗Z/2)."""
-        return self._gate("rzz", [angle], [first, second])
+        return self._gate("rzz", (Angle.of(angle),), first, second)
 
     def swap(self, first: int, second: int) -> Self:
         """Exchange two qubits."""
-        return self._gate("swap", [], [first, second])
+        return self._gate("swap", (), first, second)
 
     def ccx(self, first: int, second: int, target: int) -> Self:
         """Toffoli: X where both controls are 1."""
-        return self._gate("x", [], [first, second, target], controls=2)
+        return self._gate("x", (), first, second, target, controls=2)
 
     def cswap(self, control: int, first: int, second: int) -> Self:
         """Fredkin: a controlled swap."""
-        return self._gate("swap", [], [control, first, second], controls=1)
+        return self._gate("swap", (), control, first, second, controls=1)
+
+
+@lru_cache(maxsize=2**14)
+def _bare_gate(width: int, kind: str, controls: int, *qubits: int) -> Gate:
+    """A gate before it is given any angles. Circuits repeat a few of these, so each is checked once."""
+    checks.qubits(qubits, width)
+    return Gate(kind, qubits[controls:], controls=qubits[:controls])

@@ -133,6 +133,7 @@ class Snapshot(Circuit):
 
     def __init__(self, width: int, operations: Iterable[Operation], keys: Iterable[str] = ()) -> None:
         self.content = (width, tuple(operations), tuple(keys))
+        self._family = object()
 
     @property
     def width(self) -> int:
@@ -152,14 +153,14 @@ class Snapshot(Circuit):
         for operation in self:
             for parameter in operation.parameters():
                 first = found.setdefault(parameter.name, parameter)
-                if first.shape != parameter.shape:
+                if first is not parameter and first.shape != parameter.shape:
                     raise InputError(f"Two parameters share a name: {first} and {parameter}.")
         return found
 
     @cached_property
     def features(self) -> frozenset[str]:
         """What it asks of a device beyond gates, in the words of `Capabilities.features`."""
-        used = {_FEATURES[type(op)] for op in self if not isinstance(op, Gate)}
+        used = {_FEATURES[kind] for kind in set(map(type, self)) if not issubclass(kind, Gate)}
         used.update("conditions" for op in self if op.condition)
         return frozenset(used | ({"switches"} if self.switches else set()))
 
@@ -174,6 +175,8 @@ class Snapshot(Circuit):
     @cached_property
     def amplitudes(self) -> frozenset[str]:
         """The names of the parameters that hold amplitudes."""
+        if "preparation" not in self.features:
+            return frozenset()
         names = frozenset(p.name for op in self if isinstance(op, Prepare) for p in op.parameters())
         if both := names & {p.name for op in self if not isinstance(op, Prepare) for p in op.parameters()}:
             raise InputError(f"{min(both)!r} serves as both amplitudes and angles. Use two parameters.")
@@ -210,6 +213,16 @@ class Snapshot(Circuit):
 
     def __hash__(self) -> int:
         return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Circuit):
+            return False
+        twin = other.snapshot()
+        if twin._family is not self._family and twin.content != self.content:
+            return False
+        # A rebuilt circuit meets its twin in several caches on every call, but is compared only once.
+        twin._family = self._family
+        return True
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A remembered hash of text is wrong in another process.

@@ -70,7 +70,7 @@ class Operation:
         return replace(self, switch=None) if self.switch.evaluate(values) else None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False)
 class Gate(Operation):
     """A unitary on `targets`, applied where all `controls` are 1.
 
@@ -82,6 +82,22 @@ class Gate(Operation):
     angles: tuple[Angle, ...] = ()
     controls: tuple[int, ...] = ()
     unitary: Constant | None = None
+
+    def __init__(
+        self,
+        kind: str,
+        targets: tuple[int, ...],
+        angles: tuple[Angle, ...] = (),
+        controls: tuple[int, ...] = (),
+        unitary: Constant | None = None,
+        condition: tuple[tuple[str, int], ...] = (),
+        switch: Angle | None = None,
+    ) -> None:
+        # A frozen dataclass's own constructor takes three times as long, and gates come by the thousand.
+        fields = self.__dict__
+        fields["kind"], fields["targets"], fields["angles"] = kind, targets, angles
+        fields["controls"], fields["unitary"] = controls, unitary
+        fields["condition"], fields["switch"] = condition, switch
 
     @property
     def name(self) -> str:
@@ -128,11 +144,20 @@ class Gate(Operation):
         return replace(self, controls=controls + self.controls)
 
     def parameters(self) -> Iterator[Parameter]:
-        yield from super().parameters()
-        yield from (term[0] for angle in self.angles for term in angle.terms)
+        if self.switch is not None:
+            yield self.switch.terms[0][0]
+        for angle in self.angles:
+            for parameter, _, _ in angle.terms:
+                yield parameter
 
     def moved(self, places: Sequence[int] | Mapping[int, int]) -> Self:
-        return replace(super().moved(places), controls=tuple(places[q] for q in self.controls))
+        targets, controls = (
+            tuple([places[q] for q in self.targets]),
+            tuple([places[q] for q in self.controls]),
+        )
+        return type(self)(
+            self.kind, targets, self.angles, controls, self.unitary, self.condition, self.switch
+        )
 
     def bind(self, values: Mapping[str, np.ndarray]) -> Self | None:
         gate = super().bind(values)

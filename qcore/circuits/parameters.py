@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, SupportsFloat, TypeAlias
+from functools import cached_property
+from typing import Any, SupportsFloat, SupportsInt, TypeAlias
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from qcore import checks
 from qcore.errors import InputError
 
 _NOT_AFFINE = "An angle must be affine in parameters. Compute anything else in NumPy or torch, as a value."
+_PLAIN_NUMBERS = (float, int, np.float32)
 
 
 class _Affine:
     """The arithmetic of anything that can stand for one angle."""
+
+    __slots__ = ()
 
     def __add__(self, other: AngleLike) -> Angle:
         if isinstance(other, np.ndarray) and other.ndim:
@@ -61,9 +65,11 @@ class _Affine:
 
 
 def _factor(value: object) -> float:
+    if isinstance(value, _PLAIN_NUMBERS) and math.isfinite(value):
+        return float(value)
     if isinstance(value, _Affine):
         raise InputError(_NOT_AFFINE)
-    return value if type(value) is float and math.isfinite(value) else checks.number(value, "An angle")
+    return checks.number(value, "An angle")
 
 
 @dataclass(frozen=True, init=False)
@@ -83,15 +89,17 @@ class Parameter(_Affine):
 
     def __getitem__(self, key: Any) -> Any:
         """One element as an `Angle`, or several as an array of them."""
-        if type(key) is int and len(self.shape) == 1 and 0 <= key < self.size:
-            return self.element(key)
         try:
-            indices = np.arange(self.size).reshape(self.shape)[key]
+            indices = self._indices[key]
         except IndexError:
             raise InputError(f"{self.name}[{key}] is out of range for its shape {self.shape}.") from None
-        return np.frompyfunc(self.element, 1, 1)(indices)
+        return np.frompyfunc(self.element, 1, 1)(indices) if indices.ndim else self.element(indices)
 
-    def element(self, index: int) -> Angle:
+    @cached_property
+    def _indices(self) -> np.ndarray:
+        return np.arange(self.size).reshape(self.shape)
+
+    def element(self, index: SupportsInt) -> Angle:
         """The element at `index` of the flattened array."""
         return Angle(((self, int(index), 1.0),))
 
@@ -103,11 +111,17 @@ class Parameter(_Affine):
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parameter, (self.name, self.shape)
+
     def __repr__(self) -> str:
         return f"Parameter({self.name!r}, {self.shape})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Angle(_Affine):
     """`offset` plus a sum of terms (parameter, flat index, scale). With no terms, a constant."""
 
@@ -117,6 +131,8 @@ class Angle(_Affine):
     @staticmethod
     def of(value: Any) -> Angle:
         """A number, a single parameter or an angle, as an angle."""
+        if isinstance(value, float) and math.isfinite(value):
+            return Angle((), float(value))
         if isinstance(value, Angle):
             return value
         if not isinstance(value, Parameter):

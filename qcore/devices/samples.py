@@ -71,9 +71,18 @@ def _counts(bits: np.ndarray) -> Any:
         return [_counts(row) for row in bits]
     if not bits.shape[1]:
         return {"": len(bits)}
-    digits = np.ascontiguousarray(bits + ord("0"), dtype=np.uint8)
-    strings, counts = np.unique(digits.view(f"S{bits.shape[1]}"), return_counts=True)
-    return dict(zip(strings.astype(str).tolist(), counts.tolist()))
+    width = bits.shape[1]
+    if width < 64:
+        # Numbers sort far quicker than text.
+        numbers, counts = np.unique(to_numbers(bits), return_counts=True)
+        strings = _text(to_bits(numbers, width))
+    else:
+        strings, counts = np.unique(_text(bits), return_counts=True)
+    return dict(zip(map(bytes.decode, strings.tolist()), counts.tolist()))
+
+
+def _text(bits: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(bits + ord("0"), dtype=np.uint8).view(f"S{bits.shape[1]}").ravel()
 
 
 def to_bits(numbers: np.ndarray, width: int) -> np.ndarray:
@@ -85,7 +94,8 @@ def to_bits(numbers: np.ndarray, width: int) -> np.ndarray:
 
 def to_numbers(bits: np.ndarray) -> np.ndarray:
     """The inverse of `to_bits`."""
-    return bits @ (1 << np.arange(bits.shape[-1], dtype=np.int64)[::-1])
+    # `@` would first copy every bit into eight bytes.
+    return np.einsum("...i,i", bits, 1 << np.arange(bits.shape[-1], dtype=np.int64)[::-1])
 
 
 def draw(probabilities: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:

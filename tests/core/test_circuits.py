@@ -143,3 +143,33 @@ def test_a_long_diagram_wraps_and_loses_nothing():
     assert (text.count("(w["), text.count("●")) == (54, 18)
     assert text.count("»") == text.count("«") > 0
     assert str(GateCircuit(1)) == "0: ──"
+
+
+@pytest.mark.parametrize(
+    ("qubit", "message"), [(1.0, "whole number"), ([1], "whole number"), (2, "out of range")]
+)
+def test_a_gate_that_was_sound_elsewhere_is_still_checked(qubit, message):
+    GateCircuit(3).h(1).h(2)
+    with pytest.raises(qcore.InputError, match=message):
+        GateCircuit(2).h(1).h(qubit)
+
+
+def test_a_rebuilt_circuit_equals_its_twin_and_no_other():
+    def build(index, qubit):
+        return GateCircuit(2).ry(Parameter("w", (2, 3))[index], qubit).cx(0, 1).snapshot()
+
+    first, twin, other = build((1, 2), 1), build((np.int64(1), -1), np.int64(1)), build((1, 1), 1)
+    for _ in range(2):
+        assert first == twin != other != first
+    assert hash(first) == hash(twin) == hash(pickle.loads(pickle.dumps(twin)))
+    with pytest.raises(AttributeError):
+        first.operations[0].kind = "rx"
+
+
+@pytest.mark.parametrize("width", [1, 9, 63, 64, 70])
+def test_counts_are_sorted_strings_at_any_width(width):
+    bits = np.random.default_rng(width).integers(2, size=(20, width), dtype=np.int8)[np.arange(50) % 20]
+    strings = sorted("".join(map(str, shot)) for shot in bits)
+    assert list(qcore.Samples(bits).counts().items()) == [
+        (s, strings.count(s)) for s in dict.fromkeys(strings)
+    ]
