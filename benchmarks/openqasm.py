@@ -18,6 +18,8 @@ class Job:
     version: int
     rotations: float
     gates: int = 20_000
+    angle: str = "{}"
+    """How a rotation's number is written."""
 
     def text(self) -> str:
         rng = np.random.default_rng(0)
@@ -27,7 +29,7 @@ class Job:
         for _ in range(self.gates):
             first, second = rng.permutation(12)[:2]
             if rng.random() < self.rotations:
-                lines.append(f"r{'xyz'[rng.integers(3)]}({rng.normal()!r}) q[{first}];")
+                lines.append(f"r{'xyz'[rng.integers(3)]}({self.angle.format(rng.normal())}) q[{first}];")
             elif rng.random() < 0.5:
                 lines.append(f"cx q[{first}],q[{second}];")
             else:
@@ -36,9 +38,9 @@ class Job:
 
     def __str__(self) -> str:
         verb = "write" if self.writes else "read"
-        return (
-            f"{verb} OpenQASM {self.version}, {self.gates:,} gates, {self.rotations:.0%} with distinct angles"
-        )
+        angles = "angles" if self.angle == "{}" else f"angles written `{self.angle.format('x')}`"
+        gates = f"{self.gates:,} gates, {self.rotations:.0%} with distinct {angles}"
+        return f"{verb} OpenQASM {self.version}, {gates}"
 
 
 def _step(
@@ -87,6 +89,9 @@ def _jobs(seed: int) -> dict[str, Callable[[], Job]]:
     return {
         "read2-fixed": partial(Job, False, 2, 0.05),
         "read2-angles": partial(Job, False, 2, 0.5),
+        "read2-turns": partial(Job, False, 2, 0.5, angle="pi*{}"),
+        "read2-formulas": partial(Job, False, 2, 0.5, angle="{}/2+pi"),
+        "read2-small": partial(Job, False, 2, 0.5, gates=30),
         "read3-angles": partial(Job, False, 3, 0.5),
         "write2": partial(Job, True, 2, 0.5),
         "write3": partial(Job, True, 3, 0.5),

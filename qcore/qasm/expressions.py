@@ -159,7 +159,9 @@ class Scope:
         sizes = {len(register.wires) for register in registers if not register.single} or {1}
         if len(sizes) > 1:
             raise InputError(f"A gate cannot run along registers of different sizes: {sorted(sizes)}.")
-        return [tuple(r.wires[0 if r.single else i] for r in registers) for i in range(sizes.pop())]
+        size = sizes.pop()
+        columns = [[*r.wires] * size if r.single else r.wires for r in registers]
+        return list(zip(*columns)) if columns else [()]
 
     def converted(self, node: Any, to: ast.ClassicalType) -> Any:
         """The value of an expression as the type `to`."""
@@ -200,11 +202,9 @@ class Scope:
         return range(first, last + (1 if step > 0 else -1), step)
 
     def _binary(self, node: ast.BinaryExpression, whole: bool) -> Any:
-        sign = node.op.name
-        left, right = (
-            self.number(node.lhs, whole, sign in _ON_ANGLES),
-            self.number(node.rhs, whole, sign in _ON_ANGLES),
-        )
+        sign = node.op._name_  # `name` is a property, and costs as much as the arithmetic.
+        symbolic = sign in _ON_ANGLES
+        left, right = self.number(node.lhs, whole, symbolic), self.number(node.rhs, whole, symbolic)
         if whole and sign == "/" and isinstance(left, int) and isinstance(right, int):
             return abs(left) // abs(right) * (1 if left * right >= 0 else -1)
         value = _OPERATORS[sign](left, right)

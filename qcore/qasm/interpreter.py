@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from openqasm3 import ast
 
@@ -17,6 +17,16 @@ from qcore.qasm.library import GATES, SPELLED_OUT, Definition
 from qcore.qasm.syntax import Opaque, Slot, Source
 
 _INCLUDES = ("qelib1.inc", "stdgates.inc", "braket_gates.inc")
+
+
+class _Step(NamedTuple):
+    """A call in a gate's body, on some `places` among that gate's qubits."""
+
+    gate: Definition
+    arguments: list[Any]
+    places: list[int]
+    slots: Sequence[Any]
+    offset: int
 
 
 class Interpreter:
@@ -39,6 +49,13 @@ class Interpreter:
         """Count operations towards the limit."""
         self._afford(count)
         self._spent += count
+
+    def expand(self, gate: Definition, angles: tuple[Angle, ...], qubits: tuple[int, ...]) -> Sequence[Any]:
+        """The operations of one call, already checked, counted towards the limit."""
+        self._afford(gate.size)
+        operations = gate.expand(angles, qubits)
+        self._spent += 1 if gate.depth else len(operations)
+        return operations
 
     def run(self, node: Any, scope: Scope) -> Sequence[Operation]:
         """The operations of a top-level statement."""
@@ -225,18 +242,44 @@ class Interpreter:
         depth = 1 + max((callee.depth for callee in callees.values()), default=0)
         limits.check(depth, limits.NESTING, "gates defined within one another")
         expansions: dict[Any, Sequence[Operation]] = {}
+        steps = self._steps(body, slots, callees, formal[len(node.arguments) :])
 
         def expand(angles: tuple[Angle, ...], qubits: tuple[int, ...]) -> Sequence[Operation]:
             if (known := expansions.get((angles, qubits))) is not None:
                 self.spend(len(known))
                 return known
-            values = [angle if angle.terms else angle.offset for angle in angles]
-            bound = dict(zip(formal, [*values, *(Register("qubit", (qubit,), True) for qubit in qubits)]))
-            inner = Scope(slots, {}, self.declared.classical, callees)
-            return expansions.setdefault((angles, qubits), self._block(body, inner, bound))
+            values: list[Any] = [angle if angle.terms else angle.offset for angle in angles]
+            values += [Register("qubit", (qubit,), True) for qubit in qubits]
+            inner = Scope(slots, dict(zip(formal, values)), self.declared.classical, callees)
+            done = self._block(body, inner, {}) if steps is None else self._follow(steps, inner, qubits)
+            return expansions.setdefault((angles, qubits), done)
 
         self.gates[name] = Definition(len(node.arguments), len(node.qubits), expand, max(size, 1), depth)
         self._defined.add(name)
+
+    def _steps(
+        self, body: list[Any], slots: Sequence[Any], callees: dict[str, Definition], qubits: list[str]
+    ) -> list[_Step] | None:
+        """A body of sound calls with no modifiers, checked once for all its uses; None for any other."""
+        at, steps = self._source.at, []
+        listed = [(node, inner, self._source.at) for node, inner in self._inside(body, slots)]
+        self._source.at = at
+        for node, inner, offset in listed:
+            if type(node) is not ast.QuantumGate or node.modifiers or node.duration:
+                return None
+            gate, places = callees[node.name.name], [qubits.index(str(qubit.name)) for qubit in node.qubits]
+            if len(node.arguments) != gate.angles or not gate.qubits == len(places) == len(set(places)):
+                return None
+            steps.append(_Step(gate, node.arguments, places, inner, offset))
+        return steps
+
+    def _follow(self, steps: list[_Step], scope: Scope, qubits: tuple[int, ...]) -> list[Operation]:
+        at, operations = self._source.at, list[Operation]()
+        for gate, arguments, places, scope.slots, self._source.at in steps:
+            angles = tuple(map(scope.angle, arguments)) if arguments else ()
+            operations += self.expand(gate, angles, tuple([qubits[place] for place in places]))
+        self._source.at = at
+        return operations
 
     def _callees(self, body: list[Any], slots: Sequence[Any], qubits: list[str]) -> dict[str, Definition]:
         """Check a gate's body, and fix what each name in it means now, so that no gate can call itself."""

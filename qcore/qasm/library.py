@@ -26,7 +26,7 @@ def native(kind: str, controls: int = 0) -> Definition:
     """One of qcore's own gates, under that many controls."""
 
     def expand(angles: tuple[Angle, ...], qubits: tuple[int, ...]) -> Sequence[Gate]:
-        return (Gate(kind=kind, angles=angles, controls=qubits[:controls], targets=qubits[controls:]),)
+        return (Gate(kind, qubits[controls:], angles, qubits[:controls]),)
 
     targets = len(kind) - 1 if kind[0] == "r" else {"swap": 2, "gphase": 0}.get(kind, 1)
     return Definition(0 if kind in FIXED else 3 if kind == "u" else 1, controls + targets, expand)
@@ -69,7 +69,7 @@ _GATES = {
     "c4x": native("x", 4),
     "c3sqrtx": native("sx", 3),
     "u0": _composite(1, lambda c, _: c.id(0)),
-    "u2": _composite(1, lambda c, phi, lam: c.u(_QUARTER, phi, lam, 0)),
+    "u2": Definition(2, 1, lambda angles, qubits: (Gate("u", qubits, (Angle((), _QUARTER), *angles)),)),
     "cu": _composite(
         2,
         lambda c, theta, phi, lam, gamma: (c if gamma == Angle() else c.p(gamma, 0)).append(

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from openqasm3 import ast
 
+from qcore import _collector
 from qcore.circuits import GateCircuit, Operation
 from qcore.errors import InputError, QcoreError, TooLargeError
 from qcore.qasm import limits
 from qcore.qasm.expressions import Scope
 from qcore.qasm.interpreter import Interpreter
-from qcore.qasm.syntax import Element, Source, Statement
+from qcore.qasm.plain import PlainReader
+from qcore.qasm.syntax import Source, Statement
 
 _DECLARING = {
     *(ast.QubitDeclaration, ast.ClassicalDeclaration, ast.IODeclaration, ast.ConstantDeclaration),
@@ -42,7 +43,8 @@ def load(path: str | os.PathLike[str]) -> GateCircuit:
 def _read(text: str, origin: str) -> GateCircuit:
     source = Source(text)
     try:
-        return _circuit(source)
+        with _collector.seldom():
+            return _circuit(source)
     except QcoreError as error:
         fault = error
     except RecursionError:
@@ -53,39 +55,50 @@ def _read(text: str, origin: str) -> GateCircuit:
 
 
 def _circuit(source: Source) -> GateCircuit:
-    statements = source.statements()
+    source.open()
     program = Interpreter(source)
-    scope = Scope((), {}, program.declared, program.gates)
-    operations: list[Operation] = []
-    repeated: dict[Statement, Sequence[Operation]] = {}
-    # Lines that differ only in their angles share a gate and its qubits.
-    placed: dict[tuple[Any, ...], tuple[Any, tuple[int, ...]]] = {}
-    for statement, offset in statements:
-        if (done := repeated.get(statement)) is None:
-            source.at, scope.slots, node = offset, statement.slots, statement.node
-            key = (id(node), *scope.slots[-len(node.qubits) :]) if type(node) is ast.QuantumGate else ()
-            if known := placed.get(key):
-                done = known[0](tuple(map(scope.angle, node.arguments)), known[1])
-            else:
-                done = program.run(node, scope)
-                if key and _is_plain(node) and not (gate := program.gates[node.name.name]).depth:
-                    placed[key] = gate.expand, scope.broadcast(node.qubits)[0]
-            if type(node) in _DECLARING:
-                # It may hide a built-in gate or constant.
-                repeated.clear()
-                placed.clear()
-            else:
-                repeated[statement] = done
-        elif len(done) > 1:
-            source.at = offset
-            program.spend(len(done))
-        operations += done
+    operations = _operations(source, program)
     if not program.declared.width:
         raise InputError("The program has no qubits.")
     # All is checked by now, and `append` would take longer to check it again than the reading took.
     return GateCircuit.from_checked(program.declared.width, operations, keys=program.declared.record_keys)
 
 
-def _is_plain(call: ast.QuantumGate) -> bool:
-    """Whether it has angles, and its shape and last slots settle all else about it."""
-    return bool(call.arguments) and not call.modifiers and all(type(q) is Element for q in call.qubits)
+def _operations(source: Source, program: Interpreter) -> list[Operation]:
+    plain, scope = PlainReader(source, program), Scope((), {}, program.declared, program.gates)
+    operations: list[Operation] = []
+    repeated: dict[str | Statement, Sequence[Operation] | None] = {}
+
+    def interpret(start: int, end: int) -> int:
+        """Run whole statements from `start` until one reaches `end`, and say where that one stops."""
+        for statement, offset in source.statements(start, end):
+            source.at = offset
+            if (done := repeated.get(statement)) is None:
+                scope.slots = statement.slots
+                done = repeated[statement] = program.run(statement.node, scope)
+                if type(statement.node) in _DECLARING:
+                    repeated.clear()
+                    plain.forget()
+            elif len(done) > 1:
+                program.spend(len(done))
+            operations.extend(done)
+        return source.reached
+
+    reached = end = source.reached
+    for text in source.clauses():
+        start, end = end, end + len(text) + 1
+        if start == reached:
+            if (done := repeated.get(text)) is None:
+                source.at = start
+                done = repeated[text] = plain.read(text)
+            elif len(done) > 1:
+                source.at = start
+                program.spend(len(done))
+            if done is not None:
+                operations += done
+                reached = end
+                continue
+        if reached < end:
+            reached = interpret(reached, end)
+    interpret(reached, len(source.text) + 1)
+    return operations

@@ -49,6 +49,9 @@ _PIECE = re.compile(
     )""",
     re.VERBOSE,
 )
+_WINDOW = re.compile(r".{,65536}[^;]*+;", re.DOTALL)
+_INK = re.compile(r"\S")
+_ARITHMETIC = re.compile(r"[-+*/^.\w\s()\[\]]++")
 _SWITCH = re.compile(r"\bswitch\b")
 _NUMBER = re.compile(
     r"""( [0-9.] (?<![\w$."].) (?: (?<=\.)[0-9] | (?<!\.)[0-9_]*+\.?+ ) [0-9_]*+ (?:[eE][-+]?[0-9_]++)?+ )
@@ -99,36 +102,63 @@ class Source:
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.at = 0
         self.version = 3
+        self.reached = 0
+        """How far the header and `statements` have read."""
+        self._code = self.text
         self._known: dict[str, Statement] = {}
-        self._trees: dict[tuple[str, ...], Any] = {}
 
     def place(self) -> str:
-        """The line and column of `at`."""
-        line, column = self.text.count("\n", 0, self.at) + 1, self.at - self.text.rfind("\n", 0, self.at)
+        """The line and column of the first character from `at` on."""
+        at = found.start() if (found := _INK.search(self._code, self.at)) else self.at
+        line, column = self.text.count("\n", 0, at) + 1, at - self.text.rfind("\n", 0, at)
         return f"line {line}, column {column}"
 
-    def statements(self) -> Iterator[tuple[Statement, int]]:
-        """The top-level statements, read as they are asked for."""
+    def open(self) -> None:
+        """Blank out the comments, and read the version."""
         limits.check(len(self.text), limits.CHARACTERS, "characters in a program")
-        self._code = _COMMENT.sub(self._blank, self.text)
+        if "/" in self.text:
+            self._code = _COMMENT.sub(self._blank, self.text)
         if header := _HEADER.match(self._code):
-            self.at = header.start(1)
+            self.at, self.reached = header.span(1)
             if not re.fullmatch(r"[23](\.[0-9]+)?", header[2]):
                 raise InputError(f"Only OpenQASM 2 and 3 can be read, not version {header[2]}.")
             self.version = int(header[2][0])
         elif '"qelib1.inc"' in self._code and not re.search(r"\b(qu)?bit\b", self._code):
             self.version = 2
         self._code = qiskit_forms.plain(self._code)
-        self._pieces = _PIECE.finditer(self._code, header.end() if header else 0)
-        return self._block(0)
+
+    def clauses(self) -> Iterator[str]:
+        """The text before each semicolon that follows the header. Most are whole statements."""
+        windows = _WINDOW.finditer(self._code, self.reached, self._code.rfind(";") + 1)
+        return itertools.chain.from_iterable(window[0][:-1].split(";") for window in windows)
+
+    def statements(self, start: int, end: int) -> Iterator[tuple[Statement, int]]:
+        """The top-level statements from `start` on, until one reaches `end`."""
+        self._pieces = _PIECE.finditer(self._code, start)
+        for placed in self._block(0):
+            yield placed
+            if self.reached >= end:
+                return
 
     def operands(self, text: str) -> Statement:
         """A list of qubits that stands in a pragma, as a barrier on them."""
         parts = _NUMBER.split(f"barrier {text};")
         try:
-            return Statement(self._tree(tuple(parts[::2])), parts[1::2])
+            return Statement(_tree(tuple(parts[::2]), self.version), parts[1::2])
         except QASM3ParsingError:
             raise InputError(f"{text[:40]!r} is not a list of qubits.") from None
+
+    def argument(self, text: str) -> Statement | None:
+        """One argument of a gate as an expression and its slots, or None if it is anything else."""
+        if not _ARITHMETIC.fullmatch(text):
+            return None
+        parts = _NUMBER.split(f"g({text}) q;")
+        try:
+            call = _tree(tuple(parts[::2]), self.version)
+        except QASM3ParsingError:
+            return None
+        is_one = type(call) is ast.QuantumGate and len(call.arguments) == len(call.qubits) == 1
+        return Statement(call.arguments[0], parts[1::2]) if is_one else None
 
     def _blank(self, found: re.Match[str]) -> str:
         text = found[0]
@@ -137,12 +167,15 @@ class Source:
         if text[1] == "*" and not text[2:].endswith("*/"):
             self.at = found.start()
             raise InputError("This comment is never closed.")
+        if text[1] == "/":
+            return " " * len(text)
         return "\n".join(" " * len(line) for line in text.split("\n"))
 
     def _block(self, depth: int) -> Iterator[tuple[Statement, int]]:
         known = self._known
         for piece in self._pieces:
             line, text, end, more = piece.groups()
+            self.reached = piece.end()
             if end == ";" and not more:
                 statement = known.get(text)
                 if statement is None:
@@ -174,7 +207,7 @@ class Source:
             elif piece[3] == "}":
                 switches -= 1
             elif piece[3] == "{":
-                self._refuse_constructs(piece[2])
+                _refuse_constructs(piece[2], self.version)
                 limits.check(depth + 1, limits.NESTING, "nested blocks")
                 parts += [list(self._block(depth + 1)), ";}"]
                 if not self._closer[3]:
@@ -182,6 +215,7 @@ class Source:
                     raise InputError("This '{' is never closed.")
                 piece = self._closer
             if not piece[3] or (switches <= 0 and not piece[4]):
+                self.reached = piece.end()
                 return self._filled(parts, first, piece)
             piece = next(self._pieces)
             if piece[1]:
@@ -189,40 +223,11 @@ class Source:
                 raise InputError("Syntax error: a 'switch' holds only cases.")
 
     def _filled(self, parts: list[Any], first: re.Match[str], last: re.Match[str]) -> Statement:
-        shape = tuple(parts[::2])
-        node = self._trees.get(shape)
-        if node is None:
-            self.at = first.start(2)
-            try:
-                node = self._trees[shape] = self._tree(shape)
-            except QASM3ParsingError as error:
-                self._explain(self._code[self.at : last.end()], error)
-        return Statement(node, parts[1::2])
-
-    def _tree(self, shape: tuple[str, ...]) -> Any:
-        limits.check(sum(map(len, shape)) + len(shape), limits.STATEMENT, "characters in a statement")
-        # Every real number was taken out, so each one that the parser now finds is the index of a slot.
-        text = "".join(f"{part} {index}.0 " for index, part in enumerate(shape[:-1])) + shape[-1]
-        self._refuse_constructs(text)
-        names: dict[str, str] = {}
-
-        def anonymous(word: re.Match[str]) -> str:
-            if word[0] in KEYWORDS[self.version] or word[0][0] == '"':
-                return word[0]
-            stand_in = f"{'$' if word[0][0] == '$' else '_'}{len(names)}"
-            names[stand_in] = word[0]
-            return stand_in
-
-        plain = _WORD.sub(anonymous, text).strip()
-        node = _named(_parse(_as_version_3(plain).replace("^", "**") if self.version == 2 else plain), names)
-        return Opaque(node.name.name) if plain.startswith("opaque") else node
-
-    def _refuse_constructs(self, text: str) -> None:
-        words = _WORD.findall(text) if self.version == 3 else []
-        if word := next((word for word in words if word in _CONSTRUCTS), None):
-            raise InputError(f"{_CONSTRUCTS[word]} ('{word}') is not supported.")
-        if words[:1] == ["array"]:
-            raise InputError("A classical array ('array') is not supported, except as an input.")
+        self.at = first.start(2)
+        try:
+            return Statement(_tree(tuple(parts[::2]), self.version), parts[1::2])
+        except QASM3ParsingError as error:
+            self._explain(self._code[self.at : last.end()], error)
 
     def _explain(self, text: str, error: QASM3ParsingError) -> NoReturn:
         """Find the fault of a shape again in the statement as it was written."""
@@ -235,6 +240,34 @@ class Source:
             error, lines = exact, text.split("\n")[: (exact.line or 1) - 1]
             self.at += sum(map(len, lines)) + len(lines) + (exact.column or 0)
         raise InputError(f"Syntax error: {re.sub(r'^L[0-9:C]+ ', '', str(error))[:100]}.") from None
+
+
+@lru_cache(maxsize=4096)
+def _tree(shape: tuple[str, ...], version: int) -> Any:
+    limits.check(sum(map(len, shape)) + len(shape), limits.STATEMENT, "characters in a statement")
+    # Every real number was taken out, so each one that the parser now finds is the index of a slot.
+    text = "".join(f"{part} {index}.0 " for index, part in enumerate(shape[:-1])) + shape[-1]
+    _refuse_constructs(text, version)
+    names: dict[str, str] = {}
+
+    def anonymous(word: re.Match[str]) -> str:
+        if word[0] in KEYWORDS[version] or word[0][0] == '"':
+            return word[0]
+        stand_in = f"{'$' if word[0][0] == '$' else '_'}{len(names)}"
+        names[stand_in] = word[0]
+        return stand_in
+
+    plain = _WORD.sub(anonymous, text).strip()
+    node = _named(_parse(_as_version_3(plain).replace("^", "**") if version == 2 else plain), names)
+    return Opaque(node.name.name) if plain.startswith("opaque") else node
+
+
+def _refuse_constructs(text: str, version: int) -> None:
+    words = _WORD.findall(text) if version == 3 else []
+    if word := next((word for word in words if word in _CONSTRUCTS), None):
+        raise InputError(f"{_CONSTRUCTS[word]} ('{word}') is not supported.")
+    if words[:1] == ["array"]:
+        raise InputError("A classical array ('array') is not supported, except as an input.")
 
 
 def _as_version_3(text: str) -> str:
