@@ -1,6 +1,6 @@
 """What qcore costs on top of an SDK: one batch through a device, and by each direct use of the same SDK."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.util import find_spec
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Engine, Step, Suite, Unsupported, difference
+from benchmarks.harness import Engine, Step, Suite, Unsupported, difference, fastest
 
 NOISE = 0.01
 MODULES = {"cirq": "qcore_cirq", "qsim": "qcore_cirq", "braket.local": "qcore_braket"}
@@ -83,14 +83,14 @@ def _qcore(job: Batch, precision: str) -> Step:
     return lambda: job.answer(device.expectation(circuit, observables, values))
 
 
-def _cirq(job: Batch, sweeps: bool) -> Step:
+def _cirq(job: Batch, sweeps: bool, fusion: int = 2) -> Step:
     import cirq
     import qsimcirq
     import sympy
 
     simulator: Any
     if job.device == "qsim":
-        simulator = qsimcirq.QSimSimulator(qsimcirq.QSimOptions(4 if job.width > 14 else 2), seed=0)
+        simulator = qsimcirq.QSimSimulator(qsimcirq.QSimOptions(fusion), seed=0)
     else:
         simulator = (cirq.DensityMatrixSimulator if job.is_noisy else cirq.Simulator)(dtype=np.complex128)
     lines = cirq.LineQubit.range(job.width)
@@ -138,14 +138,21 @@ def _braket(job: Batch, sweeps: bool) -> Step:
     return lambda: job.answer([run(symbolic, dict(zip(names, row))) for row in job.inputs.tolist()])
 
 
+def _best_fusion(build: Callable[[int], Step]) -> Step:
+    steps = [build(size) for size in (2, 3, 4)]
+    return steps[fastest(steps)]
+
+
 def _public(job: Batch, precision: str, sweeps: bool) -> Step:
+    if job.device == "qsim":
+        return _best_fusion(partial(_cirq, job, sweeps))
     return (_braket if job.device == "braket.local" else _cirq)(job, sweeps)
 
 
-def _qsim_inner(job: Batch) -> Step:
+def _qsim_inner(job: Batch, fusion: int) -> Step:
     from qsimcirq import QSimOptions, qsim
 
-    options = QSimOptions(4 if job.width > 14 else 2).as_dict() | {"s": 0}
+    options = QSimOptions(fusion).as_dict() | {"s": 0}
     kinds = {"ry": qsim.kYPowGate, "rz": qsim.kZPowGate, "cx": qsim.kCX}
     places, sums = np.arange(job.width)[::-1], []
     for place in places:
@@ -192,7 +199,7 @@ def _inner(job: Batch, precision: str) -> Step:
     """The layer beneath the SDK's documented interface, which skips its translation."""
     if job.device == "cirq":
         raise Unsupported("Cirq has no layer beneath its simulators")
-    return _qsim_inner(job) if job.device == "qsim" else _braket_inner(job)
+    return _best_fusion(partial(_qsim_inner, job)) if job.device == "qsim" else _braket_inner(job)
 
 
 def _jobs(seed: int) -> dict[str, Any]:

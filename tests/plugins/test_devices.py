@@ -197,3 +197,13 @@ def test_the_kernels_that_sdks_keep_for_wide_states(device, reference, tolerance
         circuit.u(*rng.normal(size=3), qubit)
     circuit.cx(14, 2).swap(9, 1).cp(0.7, 11, 3).rz(0.4, 5).sdg(0).t(14).p(1.1, 7).cry(0.9, 8, 4).cz(2, 13)
     np.testing.assert_allclose(device.state(circuit), reference.state(circuit), atol=tolerance / 10)
+
+
+def test_strings_of_z_on_a_wide_state(device, reference, tolerance):
+    x, circuit = Parameter("x", 15), GateCircuit(15)
+    for qubit in range(15):
+        circuit.ry(x[qubit] - x[0] / 2, qubit).cx(qubit, (qubit + 4) % 15)
+    observables = [Z(0), Z(14) - 2 * Z(0), 0.5 * Z(3) @ Z(8) @ Z(13) + 3, *map(Z, range(15))]
+    values = {"x": np.random.default_rng(0).normal(0, 0.4, (2, 15))}
+    expected = reference.expectation(circuit, observables, values)
+    np.testing.assert_allclose(device.expectation(circuit, observables, values), expected, atol=tolerance)

@@ -1,21 +1,17 @@
-"""The device `qsim`. Gates go to qsim's compiled module as matrices, with no Cirq circuit in between.
+"""The device `qsim`. Gates go to qsim's compiled module as matrices, with no Cirq circuit in between."""
 
-The matrices are computed in double precision, so a large angle costs no accuracy.
-"""
-
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from qsimcirq import QSimOptions, qsim
 
-from qcore import Parameter, PauliSum, checks, lowering
+from qcore import PauliSum, checks, lowering
 from qcore.backend import (
     Bits,
     Channel,
+    Constant,
     Expectations,
     Gate,
     Job,
@@ -27,20 +23,15 @@ from qcore.backend import (
 from qcore.lowering.simulators import Simulators, initial_state
 from qcore.noise import AmplitudeDamping, NoiseChannel
 from qcore_cirq import QSIM
+from qcore_cirq.tables import Table, flat, places
 
 _MOST_TARGETS = 4
 # From this width on, a pass over the state costs more than the fusing of wider gates.
 _WIDE = 15
+# Tables of signs for more strings than this could outgrow the state.
+_MOST_SIGNS = 512
 _RESET = AmplitudeDamping(1.0)
 _PAULIS = {"X": qsim.kX, "Y": qsim.kY, "Z": qsim.kZ}
-
-
-class _Step(NamedTuple):
-    """A matrix for each row, or one for all, on qubits in our numbering."""
-
-    matrices: np.ndarray
-    targets: Sequence[int]
-    controls: Sequence[int] = ()
 
 
 class Qsim(Simulators):
@@ -65,10 +56,12 @@ class Qsim(Simulators):
 
     def pure(self, job: Job) -> np.ndarray:
         width, readout = job.circuit.width, job.readout
-        steps = list(_steps(_narrowed(job.circuit), job.values))
-        calls = self._calls(steps, width, job.rows)
+        calls = self._calls(job, is_mixed=False)
         starts = (_start(initial_state(job, row)) for row in range(job.rows))
         if isinstance(readout, Expectations):
+            if width >= _WIDE and (signs := _signs(readout, width)):
+                finals = map(qsim.qsim_simulate_fullstate, calls, starts)
+                return np.array([_diagonal_means(state, *signs) for state in finals])
             sums = [_pauli_sum(PauliSum.of(each), width) for each in readout.observables]
             return np.real([qsim.qsim_simulate_expectation_values(c, sums, s) for c, s in zip(calls, starts)])
         if isinstance(readout, Bits):
@@ -81,17 +74,7 @@ class Qsim(Simulators):
 
     def mixed(self, job: Job) -> Iterator[np.ndarray]:
         """qsim has only state vectors, so ρ is one of twice the width: its rows, then its columns."""
-        width, steps = job.circuit.width, []
-        gates = _steps(circuit := _narrowed(job.circuit), job.values)
-        for op in circuit:
-            if isinstance(op, Gate):
-                steps.append(left := next(gates))
-                targets, controls = ([width + qubit for qubit in qubits] for qubits in left[1:])
-                steps.append(_Step(left.matrices.conj(), targets, controls))
-            elif isinstance(op, Channel):
-                both = np.einsum("kab,kcd->acbd", op.noise.operators, op.noise.operators.conj())
-                steps.append(_Step(both[None], [*op.targets, *(width + qubit for qubit in op.targets)]))
-        for row, call in enumerate(self._calls(steps, 2 * width, job.rows)):
+        for row, call in enumerate(self._calls(job, is_mixed=True)):
             vector = initial_state(job, row)
             start = _start(None if vector is None else np.outer(vector, vector.conj()))
             yield qsim.qsim_simulate_fullstate(call, start).view(np.complex64)
@@ -112,24 +95,22 @@ class Qsim(Simulators):
         shots = [[[*qsim.qtrajectory_sample(c | self._seed()), 0] for _ in range(job.shots)] for c in calls]
         return np.array(shots, dtype=np.int8)[..., columns]
 
-    def _calls(self, steps: list[_Step], width: int, rows: int) -> Iterator[dict[str, Any]]:
+    def _calls(self, job: Job, is_mixed: bool) -> Iterator[dict[str, Any]]:
         """The options that run each row."""
-        options = self._options(width)
-        table = [
-            (_lists(matrices), _places(targets, width), _places(controls, width))
-            for matrices, targets, controls in steps
-        ]
-        for _ in range(rows):
+        width = job.circuit.width * (2 if is_mixed else 1)
+        varying = frozenset(name for name, data in job.values.items() if len(data) > 1)
+        table, options = _table(job.circuit, varying, is_mixed), self._options(width)
+        for matrices in table.matrices(job.values, job.rows):
             circuit = qsim.Circuit()
             circuit.num_qubits = width
-            for time, (matrices, targets, controls) in enumerate(table):
-                qsim.add_matrix_gate(time, targets, next(matrices), circuit)
+            for time, (slot, targets, controls) in enumerate(table.entries):
+                qsim.add_matrix_gate(time, targets, matrices[slot], circuit)
                 if controls:
                     qsim.control_last_gate(controls, [1] * len(controls), circuit)
             yield options | {"c": circuit}
 
     def _options(self, width: int) -> dict[str, Any]:
-        options = QSimOptions(max_fused_gate_size=4 if width >= _WIDE else 2, cpu_threads=self._threads)
+        options = QSimOptions(max_fused_gate_size=3 if width >= _WIDE else 2, cpu_threads=self._threads)
         return options.as_dict() | {"s": 0}
 
     def _seed(self) -> dict[str, int]:
@@ -144,52 +125,51 @@ def _narrowed(circuit: Snapshot) -> Snapshot:
     return lowering.decompose(circuit, narrow | basis, max_matrix_qubits=_MOST_TARGETS)
 
 
-def _steps(operations: Iterable[Operation], values: Mapping[str, np.ndarray]) -> Iterator[_Step]:
-    """A step for each gate among `operations`. The matrices of like gates are computed together."""
-    gates = [op for op in operations if isinstance(op, Gate)]
-    angles = [[angle.evaluate(values) for angle in gate.angles] for gate in gates]
-    groups: dict[Hashable, list[int]] = {}
-    for position, (gate, own) in enumerate(zip(gates, angles)):
-        sizes = [getattr(angle, "shape", ()) for angle in own]
-        groups.setdefault((gate.kind, len(gate.controls), gate.unitary, *sizes), []).append(position)
-    matrices: dict[int, np.ndarray] = {}
-    for positions in groups.values():
-        first = gates[positions[0]]
-        slots = {
-            str(slot): np.reshape([angles[position][slot] for position in positions], (len(positions), -1, 1))
-            for slot in range(len(first.angles))
-        }
-        like = replace(first, angles=tuple(Parameter(slot).element(0) for slot in slots))
-        stack = like.matrix(slots) if _is_whole(like) else like.target_matrix(slots)
-        stack = stack if like.qubits else stack * np.eye(2)
-        matrices.update(zip(positions, stack if slots else repeat(stack[None])))
-    for position, gate in enumerate(gates):
-        places = (gate.qubits, ()) if _is_whole(gate) else (gate.targets or (0,), gate.controls)
-        yield _Step(matrices[position], *places)
-
-
-def _is_whole(gate: Gate) -> bool:
-    """qsim fuses no gate that has controls, so a small one goes as its whole matrix."""
-    return bool(gate.controls) and len(gate.qubits) <= 3
-
-
-def _places(qubits: Iterable[int], width: int) -> list[int]:
-    """qsim's qubit 0 is the least significant."""
-    return [width - 1 - qubit for qubit in qubits]
-
-
-def _flat(matrices: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(matrices, dtype=np.complex64).reshape(len(matrices), -1).view(np.float32)
-
-
-def _lists(matrices: np.ndarray) -> Iterator[list[float]]:
-    """Each row's matrix as qsim takes it, or the one for all rows, again and again."""
-    flat = _flat(matrices)
-    return repeat(flat[0].tolist()) if len(flat) == 1 else map(np.ndarray.tolist, flat)
+@lru_cache(maxsize=64)
+def _table(circuit: Snapshot, varying: frozenset[str], is_mixed: bool) -> Table:
+    width, operations = circuit.width, _narrowed(circuit)
+    if not is_mixed:
+        return Table([op for op in operations if isinstance(op, Gate)], width, varying)
+    gates: list[Gate] = []
+    conjugated, columns = set(), range(width, 2 * width)
+    for op in operations:
+        if isinstance(op, Gate):
+            conjugated.add(len(gates) + 1)
+            gates += [op, op.moved(columns)]
+        elif isinstance(op, Channel):
+            both = np.sum([np.kron(operator, operator.conj()) for operator in op.noise.operators], axis=0)
+            gates.append(Gate("unitary", op.targets + op.moved(columns).targets, unitary=Constant(both)))
+    return Table(gates, 2 * width, varying, conjugated)
 
 
 def _start(state: np.ndarray | None) -> Any:
-    return 0 if state is None else _flat(state[None])[0]
+    return 0 if state is None else flat(state[None])[0]
+
+
+@lru_cache(maxsize=16)
+def _signs(readout: Expectations, width: int) -> tuple[np.ndarray, ...]:
+    """Each string's signs over the high and the low half of the qubits, and its weight in each observable.
+
+    There are none unless all strings are of Zs, which qsim would read with one pass over the state each.
+    """
+    sums = [PauliSum.of(each).terms for each in readout.observables]
+    strings = list(dict.fromkeys(string for terms in sums for string in terms))
+    if not 1 < len(strings) <= _MOST_SIGNS or any(
+        letter != "Z" for string in strings for _, letter in string
+    ):
+        return ()
+    # The last bit of an index tells a real part from an imaginary one.
+    masks = np.array([sum(1 << (width - qubit) for qubit, _ in string) for string in strings])
+    split = width // 2
+    high = np.bitwise_count(np.arange(2 ** (width + 1 - split))[:, None] & (masks >> split))
+    low = np.bitwise_count(np.arange(2**split)[:, None] & masks)
+    weights = np.real([[terms.get(string, 0) for terms in sums] for string in strings])
+    return 1 - 2 * (high & 1).astype(np.float32), 1 - 2 * (low & 1).astype(np.float32), weights
+
+
+def _diagonal_means(state: np.ndarray, high: np.ndarray, low: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    squares = np.square(state, out=state).reshape(len(high), len(low))
+    return (high * (squares @ low)).sum(axis=0, dtype=np.float64) @ weights
 
 
 def _pauli_sum(observable: PauliSum, width: int) -> tuple[list[Any], int]:
@@ -198,30 +178,31 @@ def _pauli_sum(observable: PauliSum, width: int) -> tuple[list[Any], int]:
         strings.append(string := qsim.OpString())
         string.weight = weight
         for qubit, letter in factors:
-            qsim.add_gate_to_opstring(_PAULIS[letter], _places([qubit], width), string)
+            qsim.add_gate_to_opstring(_PAULIS[letter], places([qubit], width), string)
     return strings, len(observable.qubits)
 
 
 def _noisy(operations: Sequence[Operation], width: int) -> Any:
-    circuit, gates = qsim.NoisyCircuit(), _steps(operations, {})
+    table = Table([op for op in operations if isinstance(op, Gate)], width)
+    circuit, entries, matrices = qsim.NoisyCircuit(), iter(table.entries), next(table.matrices({}, 1))
     circuit.num_qubits = width
     for time, op in enumerate(operations):
         if isinstance(op, Gate):
-            matrices, targets, controls = next(gates)
-            qsim.add_matrix_gate_channel(time, _places(targets, width), _flat(matrices)[0], circuit)
+            slot, targets, controls = next(entries)
+            qsim.add_matrix_gate_channel(time, targets, np.array(matrices[slot], np.float32), circuit)
             if controls:
-                qsim.control_last_gate_channel(_places(controls, width), [1] * len(controls), circuit)
+                qsim.control_last_gate_channel(controls, [1] * len(controls), circuit)
         elif isinstance(op, Measure):
-            qsim.add_gate_channel(qsim.kMeasurement, time, _places(op.targets, width), {}, circuit)
+            qsim.add_gate_channel(qsim.kMeasurement, time, places(op.targets, width), {}, circuit)
         else:
             noise = op.noise if isinstance(op, Channel) else _RESET
-            qsim.add_channel(time, _places(op.targets, width), _branches(noise), circuit)
+            qsim.add_channel(time, places(op.targets, width), _branches(noise), circuit)
     return circuit
 
 
 def _branches(noise: NoiseChannel) -> list[tuple[float, np.ndarray, bool]]:
     """Each operator with the least chance that it can have, and whether it is given as a unitary."""
     if noise.mixture is not None:
-        return [(chance, matrix, True) for chance, matrix in zip(noise.mixture[0], _flat(noise.mixture[1]))]
+        return [(chance, matrix, True) for chance, matrix in zip(noise.mixture[0], flat(noise.mixture[1]))]
     floors = np.linalg.svdvals(noise.operators)[:, -1] ** 2
-    return [(floor, matrix, False) for floor, matrix in zip(floors, _flat(noise.operators))]
+    return [(floor, matrix, False) for floor, matrix in zip(floors, flat(noise.operators))]
