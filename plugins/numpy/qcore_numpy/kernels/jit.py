@@ -3,11 +3,16 @@
 import hashlib
 import sys
 from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.cpu import CPUContext
 
 # No kernel allocates, so none needs reference counts.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -63,11 +68,32 @@ def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     plain = [
         numba.types.Array(k.dtype, k.ndim, "C") if isinstance(k, numba.types.Array) else k for k in kinds
     ]
+    if (loaded := _load(function, tuple(plain))) is not None:
+        return loaded.entry_point
     with event.install_listener("numba:compile", notice := _Notice()):
         try:
             return function.compile(tuple(plain))
         finally:
             notice.show("")
+
+
+@global_compiler_lock
+@cache  # Machine code points into the result, which must live as long.
+def _load(function: Any, signature: tuple[Any, ...]) -> Any:
+    """What Numba's cache holds for an entry point, or None."""
+    with suppress(RuntimeError):  # There is no cache folder.
+        return FunctionCache(function.py_func).load_overload(signature, _loader(function.typingctx))
+    return None
+
+
+class _Loader(CPUContext):
+    """A target that links cached machine code, and compiles none."""
+
+    def refresh(self) -> None:
+        """Numba's own imports SciPy and all that it can compile, which is most of a first call's time."""
+
+
+_loader = cache(_Loader)
 
 
 class _Notice(event.Listener):
