@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import OURS, Engine, Step, Suite, Timing, Unsupported
@@ -29,9 +30,16 @@ class Start:
         return self.description
 
 
+def python(*arguments: str) -> bytes:
+    """What a new Python prints. It keeps bytecode, as pip would have, whatever the environment says."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    environment.setdefault("PYTHONPYCACHEPREFIX", str(Path.home() / ".cache/qcore-benchmarks/bytecode"))
+    return subprocess.check_output([sys.executable, *arguments], env=environment)
+
+
 def _python(*arguments: str) -> Step:
     def step() -> dict[str, Any]:
-        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+        python(*arguments)
         return {}
 
     return step

@@ -1,3 +1,6 @@
+import atexit
+import gc
+import heapq
 import json
 import shutil
 import sys
@@ -6,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from qcore import _collector
 from qcore.cli.options import Budget, Device, DeviceOptions, DryRun, Json, Seed, guarded_keywords, print_bill
 from qcore.cli.output import print_rows
 from qcore.errors import InputError, unknown
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
 _ROWS = 64
 
 
+@_collector.seldom()
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE.qasm", help="An OpenQASM 2 or 3 program.")],
     device: Device = "numpy",
@@ -37,6 +42,7 @@ def command(
     from qcore.circuits import Measure
 
     keywords = guarded_keywords(device, option, budget, dry_run, seed=seed, shots=shots)
+    atexit.register(gc.freeze)  # Or Python would take the libraries apart, object by object, as it exits.
     circuit = qcore.qasm.load(file)
     values = _values(circuit, inputs or [])
     measures = any(isinstance(operation, Measure) for operation in circuit)
@@ -74,7 +80,7 @@ def _values(circuit: "Circuit", pairs: list[str]) -> dict[str, Any]:
 
 def _histogram(counts: dict[str, int]) -> None:
     """One bar for each of the commonest outcomes, in the order of their bits."""
-    shown = sorted(sorted(counts, key=counts.__getitem__, reverse=True)[:_ROWS])
+    shown = sorted(heapq.nlargest(_ROWS, counts, key=counts.__getitem__))
     total, most = sum(counts.values()), max(counts.values())
     digits = len(str(most))
     room = max(10, min(60, shutil.get_terminal_size().columns - len(shown[0]) - digits - 14))
