@@ -4,12 +4,13 @@ import pkgutil
 import platform
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib import metadata
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -17,8 +18,9 @@ import qcore
 from qcore import cloud, registry
 from qcore.cloud.budget import BudgetLike
 from qcore.data.sources import is_named
-from qcore.errors import InputError
+from qcore.errors import BudgetError, InputError
 from qcore.training import storage
+from qcore.training.team import Team
 
 from . import report
 from .algorithm import Algorithm
@@ -44,7 +46,7 @@ def run(
     """Train and evaluate an algorithm, as `qcore run` does; `options` are the algorithm's own.
 
     `out` is a new or empty folder, by default `runs/ALGORITHM-N`. If the same call was interrupted
-    there, it resumes.
+    there, it resumes. Under `torchrun` every process makes this call, and the first writes the folder.
     """
     if isinstance(algorithm, str):
         algorithm = registry.algorithm(algorithm)
@@ -67,7 +69,8 @@ def run(
         "device_options": cloud.settings(keywords),
     }
     place = None if out is None else Path(out).expanduser()
-    with cloud.command((place or Path()).resolve(), plain(request)), claim(place, request) as folder:
+    team = _team(request, keywords)
+    with cloud.command((place or Path()).resolve(), plain(request)), _folder(team, place, request) as folder:
         keywords = {"seed": seed, **keywords}
         context = Context(qcore.device(name, **keywords), seed, folder, name, keywords, path)
         function, start = pkgutil.resolve_name(algorithm.run), time.monotonic()
@@ -84,14 +87,16 @@ def run(
             "seconds": round(time.monotonic() - start, 2),
             "metrics": outcome.metrics,
         }
+        team.everyones(None)  # A shared budget is now fully charged, and no process has failed.
         if keywords.get("budget") is not None and (spent := _spent(context.device)):
             result |= {"budget": str(cloud.Budget.of(keywords["budget"])), "spent": spent._asdict()}
-        if outcome.model is not None:
-            save_model(folder, outcome.model, outcome.data.schema if outcome.data else None)
-        page = report.render(plain(result), algorithm.summary, outcome.report)
-        storage.write_atomically(folder / REPORT, page.encode())
-        write_json(folder / RESULT, result)  # Last, because it marks the run as finished.
-    return Run(folder)
+        if not team.rank:
+            if outcome.model is not None:
+                save_model(folder, outcome.model, outcome.data.schema if outcome.data else None)
+            page = report.render(plain(result), algorithm.summary, outcome.report)
+            storage.write_atomically(folder / REPORT, page.encode())
+            write_json(folder / RESULT, result)  # Last, because it marks the run as finished.
+    return cast(Run, team.leaders(None if team.rank else Run(folder)))
 
 
 def dry_run(
@@ -103,7 +108,46 @@ def dry_run(
         options["dry_run"] = cloud.Bill()
     with tempfile.TemporaryDirectory() as folder:
         run(algorithm, device_options=options, **{**keywords, "out": folder})
-    return options["dry_run"]
+    bill, team = options["dry_run"], Team(join=True)
+    for rank, other in enumerate(team.everyones(bill)):
+        if rank != team.rank:
+            bill.add(other.cost, other.requests)
+    return bill
+
+
+def _team(request: dict[str, Any], keywords: Mapping[str, Any]) -> Team:
+    """The processes that make this run together: this one alone, except under `torchrun`."""
+    team = Team(join=True)
+    if any(other != plain(request) for other in team.everyones(plain(request))):
+        raise InputError("The processes of a launch make one run together, but their settings differ.")
+    is_spending = keywords.get("budget") is not None and not keywords.get("dry_run")
+    if team.size > 1 and is_spending and not (budget := cloud.Budget.of(keywords["budget"])).name:
+        raise BudgetError(f"The processes of a launch share a budget only by name: {budget},name=NAME.")
+    return team
+
+
+@contextmanager
+def _folder(team: Team, out: Path | None, request: dict[str, Any]) -> Iterator[Path]:
+    """The first process claims the run's folder. The others work in copies, so that all resume alike."""
+    with ExitStack() as stack:
+        if team.rank:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            files: dict[Path, bytes] | InputError = team.leaders({})
+            if isinstance(files, InputError):
+                raise files
+            for name, content in files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(content)
+        else:
+            try:
+                folder = stack.enter_context(claim(out, request))
+            except InputError as refusal:
+                team.leaders(refusal)
+                raise
+            if team.size > 1:
+                kept = filter(Path.is_file, folder.rglob("[!.]*"))
+                team.leaders({file.relative_to(folder): file.read_bytes() for file in kept})
+        yield folder
 
 
 def _spent(device: Any) -> cloud.Cost | None:

@@ -1,4 +1,6 @@
+import io
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -12,6 +14,16 @@ if TYPE_CHECKING:
 
 
 def _run(algorithm: "Algorithm", /, **keywords: Any) -> None:
+    from qcore.training.team import Team
+
+    if not Team(join=True).rank:
+        return _run_and_print(algorithm, keywords)
+    # Under torchrun, the first process speaks for all.
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        return _run_and_print(algorithm, keywords)
+
+
+def _run_and_print(algorithm: "Algorithm", keywords: dict[str, Any]) -> None:
     from qcore.runs import dry_run, report, run
 
     if "dry_run" in keywords["device_options"]:
