@@ -4,15 +4,17 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from qcore.cloud import Budget, scrub
 from qcore.cloud.journal import Journal, location
 from qcore.cloud.secrets import HIDDEN, public
-from qcore.cluster.connection import connect
+from qcore.cluster.connection import KILLED, connect, reporting
 from qcore.errors import InputError, JournalError, QcoreError
 from qcore.progress import Progress
+from qcore.training.team import is_launched
 
 T = TypeVar("T")
 
@@ -47,36 +49,40 @@ def run_all(
     """By folder, what `function` gave for the arguments of `qcore.runs.run`, or why the cell failed."""
     if not cells:
         return {}
+    if is_launched():
+        raise InputError("A sweep starts its own workers. Run it once, without torchrun.")
     if scheduler and HIDDEN in str(public(options)):
         raise InputError(
             "A credential among the device's options would be sent to the scheduler. "
             "Leave it out, and give the workers their usual credentials."
         )
     client = connect(scheduler, workers)
-    from distributed import as_completed
+    from distributed import KilledWorker, as_completed
 
     outcomes: dict[Path, T | str] = {}
-    futures = {
-        client.submit(_run, function, algorithm, {**cell, "out": at}, options, mark, pure=False): at
-        for at, cell in cells.items()
-    }
-    try:
-        with Progress(f"Sweeping {algorithm}", len(futures)) as progress:
+    work = partial(_run, function, algorithm, options, mark)
+    with reporting(client), Progress(f"Sweeping {algorithm}", len(cells)) as progress:
+        calls = [{**cell, "out": folder} for folder, cell in cells.items()]
+        futures = dict(zip(client.map(work, calls, pure=False), cells))
+        try:
             for future in as_completed(futures, loop=client.loop):
-                # An exception here means that the cell took its workers down with it.
-                outcomes[futures[future]] = str(error) if (error := future.exception()) else future.result()
+                try:
+                    outcomes[futures[future]] = future.result()
+                except KilledWorker:
+                    outcomes[futures[future]] = KILLED
                 progress.update(len(outcomes))
-    finally:
-        client.cancel(list(futures))
+        finally:
+            if client.status == "running":
+                client.cancel(list(futures))
     return outcomes
 
 
 def _run(
     function: Callable[..., T],
     algorithm: str,
-    cell: Mapping[str, Any],
     options: Mapping[str, Any],
     mark: Path | None,
+    cell: Mapping[str, Any],
 ) -> T | str:
     try:
         if mark and not mark.exists():

@@ -5,7 +5,8 @@ import itertools
 import json
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,32 +25,36 @@ from qcore.training.storage import write_atomically
 MOST_CELLS = 100_000
 TABLE, _CELLS = "sweep.csv", "cells"
 _OF_EVERY_RUN = ("device", "shots", "data")
+_UNSHARED = "Its worker wrote the results to another disk. Every worker must share the sweep's folder."
 
 
 def sweep(
-    algorithm: str,
-    grid: Mapping[str, Sequence[Any]],
-    /,
-    *,
-    seeds: Iterable[int] = (0,),
-    out: str | Path | None = None,
-    scheduler: str | None = None,
-    workers: int | None = None,
-    metric: str | None = None,
-    budget: BudgetLike | None = None,
-    **fixed: Any,
+    algorithm: str, grid: Mapping[str, Sequence[Any]], /, *, metric: str | None = None, **settings: Any
 ) -> pd.DataFrame:
-    """Run `algorithm` for each combination of the `grid`'s values and each seed; `fixed` goes to every run.
+    """Run `algorithm` for each combination of the `grid`'s values and each seed, and plot `metric`.
 
     A cell that fails has its reason under "error". The same call again runs only what is unfinished.
+
+    Keyword Args:
+        seeds: Each combination runs with each of these: by default, 0 alone.
+        out: The sweep's folder: by default `runs/ALGORITHM-sweep`.
+        scheduler: A Dask scheduler's address, in place of local workers.
+        workers: The number of local workers: by default, one for each core.
+        budget: One budget for all the cells.
+        **fixed: Any other goes to every `qcore.runs.run`.
     """
     began = time.monotonic()
-    declared, folder, options, fixed, cells, waiting = _lay_out(algorithm, grid, seeds, out, budget, fixed)
+    declared, folder, options, fixed, cells, run_waiting = _lay_out(algorithm, grid, **settings)
     if options.get("dry_run"):
         raise InputError("A dry run has no results to keep. Call qcore.cluster.dry_sweep for its cost.")
     with one_budget(options, f"sweep-{_digest(folder)}") as (shared, mark):
-        ended = run_all(runs.run, algorithm, waiting, shared, scheduler=scheduler, workers=workers, mark=mark)
-    errors = {place: reason for place, reason in ended.items() if isinstance(reason, str)}
+        ended = run_waiting(runs.run, options=shared, mark=mark)
+    # A cell whose worker died after writing its result is run again, and refused as finished.
+    errors = {
+        place: outcome if isinstance(outcome, str) else _UNSHARED
+        for place, outcome in ended.items()
+        if not (place / RESULT).exists()
+    }
     rows = [
         {
             name: report.shown(value) if isinstance(value, tuple | Path) else value
@@ -79,25 +84,12 @@ def sweep(
     return table
 
 
-def dry_sweep(
-    algorithm: str,
-    grid: Mapping[str, Sequence[Any]],
-    /,
-    *,
-    seeds: Iterable[int] = (0,),
-    out: str | Path | None = None,
-    scheduler: str | None = None,
-    workers: int | None = None,
-    budget: BudgetLike | None = None,
-    **fixed: Any,
-) -> cloud.Bill:
+def dry_sweep(algorithm: str, grid: Mapping[str, Sequence[Any]], /, **settings: Any) -> cloud.Bill:
     """What `sweep` would submit for its unfinished cells, each from its start. It sends and keeps nothing."""
-    fixed["device_options"] = {**(fixed.get("device_options") or {}), "dry_run": True}
-    layout, total = _lay_out(algorithm, grid, seeds, out, budget, fixed), cloud.Bill()
-    bills = run_all(
-        runs.dry_run, algorithm, layout.waiting, layout.options, scheduler=scheduler, workers=workers
-    )
-    for bill in bills.values():
+    settings.pop("metric", None)
+    settings["device_options"] = {**(settings.get("device_options") or {}), "dry_run": True}
+    layout, total = _lay_out(algorithm, grid, **settings), cloud.Bill()
+    for bill in layout.run_waiting(runs.dry_run, options=layout.options).values():
         if isinstance(bill, str):
             raise InputError(f"The sweep cannot be priced, as one of its cells fails: {bill}")
         total.add(bill.cost, bill.requests)
@@ -112,19 +104,26 @@ class _Layout(NamedTuple):
     fixed: dict[str, Any]
     cells: list[tuple[Path, dict[str, Any]]]
     """Each cell's folder, and what it varies."""
-    waiting: dict[Path, dict[str, Any]]
-    """All the settings of each unfinished cell, by its folder."""
+    run_waiting: Callable[..., dict[Path, Any]]
+    """`run_all`, for the unfinished cells."""
 
 
 def _lay_out(
     algorithm: str,
     grid: Mapping[str, Sequence[Any]],
-    seeds: Iterable[int],
-    out: str | Path | None,
-    budget: BudgetLike | None,
-    fixed: dict[str, Any],
+    /,
+    *,
+    seeds: Iterable[int] = (0,),
+    out: str | Path | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    budget: BudgetLike | None = None,
+    device_options: Mapping[str, Any] | None = None,
+    **fixed: Any,
 ) -> _Layout:
-    declared, options = registry.algorithm(algorithm), dict(fixed.pop("device_options", None) or {})
+    declared, options = registry.algorithm(algorithm), dict(device_options or {})
+    if options.get("cluster"):
+        raise InputError("A sweep's cells already run on a cluster. Give it workers or a scheduler instead.")
     if budget is not None and options.setdefault("budget", budget) != budget:
         raise InputError("The device's budget is given twice.")
     for device in grid.get("device", [fixed.get("device") or declared.device]):
@@ -142,7 +141,8 @@ def _lay_out(
     varied = [dict(zip(axes, values)) for values in itertools.product(*axes.values())]
     cells = [(folder / _CELLS / _name(algorithm, fixed | cell, options), cell) for cell in varied]
     waiting = {place: fixed | cell for place, cell in cells if not (place / RESULT).exists()}
-    return _Layout(declared, folder, options, fixed, cells, waiting)
+    run_waiting = partial(run_all, algorithm=algorithm, cells=waiting, scheduler=scheduler, workers=workers)
+    return _Layout(declared, folder, options, fixed, cells, run_waiting)
 
 
 def _checked(algorithm: runs.Algorithm, name: str, value: Any) -> Any:

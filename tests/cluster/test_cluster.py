@@ -48,15 +48,32 @@ def draws(device):
 
 
 def test_shots_are_fair_and_do_not_depend_on_how_parts_are_shared_out(monkeypatch):
-    first = draws(qcore.device("numpy", seed=1, cluster=2))
+    def spread():
+        return draws(Clustered(qcore.device("numpy", seed=1), workers=2, parts=64))
+
+    first = spread()
     monkeypatch.setattr("qcore.cluster.device._TASKS_PER_WORKER", 5)
-    for again, bits in zip(draws(qcore.device("numpy", seed=1, cluster=2)), first):
+    for again, bits in zip(spread(), first):
         np.testing.assert_array_equal(again, bits)
     alone = draws(qcore.device("numpy", seed=2))
     for found, expected in ((first[0], alone[0]), (first[2], alone[2])):
         np.testing.assert_allclose(found.mean(axis=0), expected.mean(axis=0), atol=0.06)
-        assert (found[:40] != found[46:86]).any()
+        assert len({found[start : start + 30].tobytes() for start in range(len(found))}) > 2900
     np.testing.assert_allclose(first[1], alone[1], atol=0.25)
+
+
+def test_a_channel_from_a_notebook_reaches_the_workers():
+    class Flip(qcore.noise.BitFlip):
+        pass
+
+    circuit = qcore.GateCircuit(1).channel(Flip(0.25), 0)
+    np.testing.assert_allclose(qcore.device("numpy", cluster=2).probabilities(circuit), [0.75, 0.25])
+
+
+def test_a_script_without_a_main_guard_is_told_so(tmp_path):
+    (script := tmp_path / "script.py").write_text("import qcore\nqcore.device('numpy', cluster=1)\n")
+    ended = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=300)
+    assert 'must stand under `if __name__ == "__main__":`' in ended.stderr
 
 
 def test_a_budget_counts_all_workers_together():
@@ -149,32 +166,27 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
             qcore.device("numpy", cluster=address)
 
 
-TRAINING = """
-import os, sys, torch, qcore
-torch.manual_seed(rank := int(os.environ.get("RANK", 0)))
-if "RANK" in os.environ:  # Meeting in a file needs no name look-ups, which are slow without a network.
-    torch.distributed.init_process_group("gloo", init_method=sys.argv[1], rank=rank, world_size=2)
-model, data = torch.nn.Linear(3, 1).double(), torch.arange(52.0).reshape(13, 4).sin()
-trainer = qcore.GradientTrainer(epochs=3, batch_size=4, lr=0.1, loss=torch.nn.functional.mse_loss)
-history = trainer.fit(model, (data[:, :3], data[:, 3:]))
-numbers = [*model.weight.ravel().tolist(), history.epochs[-1]["loss"], trainer.team.size]
-sys.stdout.write(" ".join(map(str, numbers)) + "\\n")
-"""
+class Fatal:
+    def __reduce__(self):
+        return os._exit, (1,)
 
 
-def test_a_team_of_processes_trains_as_one_process_does(tmp_path):
-    command = [sys.executable, "-c", TRAINING, (tmp_path / "meeting").as_uri()]
-    launched = {
-        "TORCHELASTIC_RUN_ID": "test",
-        "WORLD_SIZE": "2",
-        "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1],
-    }
-    settings = [{}, launched | {"RANK": "0"}, launched | {"RANK": "1"}]
-    processes = [
-        subprocess.Popen(command, env=os.environ | each, stdout=subprocess.PIPE, text=True)
-        for each in settings
-    ]
-    alone, *together = (
-        np.array(each.communicate(timeout=300)[0].splitlines()[-1].split(), float) for each in processes
-    )
-    np.testing.assert_allclose(together, [[*alone[:-1], 2]] * 2, atol=1e-12)
+def test_work_that_kills_its_workers_is_named():
+    client, device = connect(None, 2), qcore.device("numpy.reference")
+    device.fatal = Fatal()
+    client.cluster.scheduler.allowed_failures, usual = 0, client.cluster.scheduler.allowed_failures
+    try:
+        with pytest.raises(qcore.DeviceError, match="died"):
+            Clustered(device, workers=2).probabilities(qcore.GateCircuit(1))
+    finally:
+        client.cluster.scheduler.allowed_failures = usual
+    client.wait_for_workers(2)
+
+
+def test_a_sweep_refuses_a_second_kind_of_cluster(tmp_path, monkeypatch):
+    with pytest.raises(qcore.InputError, match="already run on a cluster"):
+        sweep("early-exit", {}, out=tmp_path, device_options={"cluster": 2})
+    for name, value in {"RANK": "0", "WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1"}.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(qcore.InputError, match="without torchrun"):
+        sweep("early-exit", {}, out=tmp_path)
