@@ -46,6 +46,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _SIGNS: dict[str, Callable[[Any], Any]] = {"~": operator.invert, "!": operator.not_}
 _MINUS = ast.UnaryOperator["-"]
+_NUMBERS = (float, int)
 _ON_ANGLES = ("+", "-", "*", "/")
 
 
@@ -71,11 +72,11 @@ class Scope:
         """What `name` stands for. A program's own `tau` hides the built-in one."""
         if name in self.local:
             return self.local[name]
+        if name in CONSTANTS and name not in self.outer:
+            return CONSTANTS[name]
         try:
             return self.outer[name]
         except KeyError:
-            if name in CONSTANTS:
-                return CONSTANTS[name]
             raise InputError(f"{name!r} is not declared.") from None
 
     def value(self, node: Any, whole: bool = False) -> Any:
@@ -84,14 +85,14 @@ class Scope:
         if kind is Slot:
             text = self.slots[node.index]
             return float(text) if "." in text or "e" in text or "E" in text else int(text)
+        if kind is ast.BinaryExpression:
+            return self._binary(node, whole)
         if kind is ast.Identifier:
             return self.lookup(node.name)
         if kind is ast.UnaryExpression:
             if node.op is _MINUS:
                 return -self.number(node.expression, whole, True)
             return _SIGNS[node.op.name](self.number(node.expression, whole))
-        if kind is ast.BinaryExpression:
-            return self._binary(node, whole)
         if kind is Element:
             return self._indexed(self.lookup(node.name), node.index)
         match node:
@@ -121,7 +122,7 @@ class Scope:
     def number(self, node: Any, whole: bool = False, symbolic: bool = False) -> Any:
         """A number that is known now or, if `symbolic`, an angle that depends on inputs."""
         value = self.value(node, whole)
-        if isinstance(value, (float, int)) or (symbolic and isinstance(value, Angle)):
+        if isinstance(value, _NUMBERS) or (symbolic and isinstance(value, Angle)):
             return value
         if isinstance(value, Angle):
             raise InputError(f"The input in '{value}' can only be used in an angle, and that must be affine.")

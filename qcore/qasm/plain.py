@@ -53,6 +53,7 @@ class PlainReader:
         self._source, self._program = source, program
         self._qubits, self._bits = _Wires("qubit", program.declared), _Wires("bit", program.declared)
         self._calls: dict[tuple[str, str], tuple[Definition, tuple[int, ...]]] = {}
+        self._scope = Scope((), {}, program.declared, program.gates)
         self._formulas: dict[str, Angle] = {}
 
     def forget(self) -> None:
@@ -112,7 +113,8 @@ class PlainReader:
         return Angle((), value) if math.isfinite(value) else self._formulas.get(text) or self._formula(text)
 
     def _formula(self, text: str) -> Angle:
-        if (argument := self._source.argument(text)) is None:
+        expression, self._scope.slots = self._source.argument(text)
+        if expression is None:
             raise _Declined
-        scope = Scope(argument.slots, {}, self._program.declared, self._program.gates)
-        return self._formulas.setdefault(text, scope.angle(argument.node))
+        self._formulas[text] = angle = self._scope.angle(expression)
+        return angle

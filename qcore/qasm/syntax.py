@@ -148,17 +148,10 @@ class Source:
         except QASM3ParsingError:
             raise InputError(f"{text[:40]!r} is not a list of qubits.") from None
 
-    def argument(self, text: str) -> Statement | None:
-        """One argument of a gate as an expression and its slots, or None if it is anything else."""
-        if not _ARITHMETIC.fullmatch(text):
-            return None
-        parts = _NUMBER.split(f"g({text}) q;")
-        try:
-            call = _tree(tuple(parts[::2]), self.version)
-        except QASM3ParsingError:
-            return None
-        is_one = type(call) is ast.QuantumGate and len(call.arguments) == len(call.qubits) == 1
-        return Statement(call.arguments[0], parts[1::2]) if is_one else None
+    def argument(self, text: str) -> tuple[Any, list[str]]:
+        """One argument of a gate as an expression and its slots. The expression is None for anything else."""
+        parts = _NUMBER.split(text)
+        return _argument(tuple(parts[::2]), self.version), parts[1::2]
 
     def _blank(self, found: re.Match[str]) -> str:
         text = found[0]
@@ -260,6 +253,18 @@ def _tree(shape: tuple[str, ...], version: int) -> Any:
     plain = _WORD.sub(anonymous, text).strip()
     node = _named(_parse(_as_version_3(plain).replace("^", "**") if version == 2 else plain), names)
     return Opaque(node.name.name) if plain.startswith("opaque") else node
+
+
+@lru_cache(maxsize=1024)
+def _argument(shape: tuple[str, ...], version: int) -> Any:
+    if not _ARITHMETIC.fullmatch("0".join(shape)):
+        return None
+    try:
+        call = _tree(tuple(f"g({'#'.join(shape)}) q;".split("#")), version)
+    except QASM3ParsingError:
+        return None
+    is_one = type(call) is ast.QuantumGate and len(call.arguments) == len(call.qubits) == 1
+    return call.arguments[0] if is_one else None
 
 
 def _refuse_constructs(text: str, version: int) -> None:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import qcore
 from qcore.cli import main
 
 
@@ -56,3 +57,27 @@ def test_mistakes(sample, program, options, message):
     status, out, err = sample(program, options)
     assert (status, out) == (1, "")
     assert message in err
+
+
+def test_a_seed_gives_the_engines_counts(sample):
+    program = "qubit[3] q; ry(1) q; cx q[0], q[2];"
+    expected = qcore.device("numpy", seed=5).sample(qcore.qasm.loads(program))
+    assert json.loads(sample(program, "--seed 5 --json")[1]) == {"counts": expected.counts()}
+
+
+@pytest.mark.parametrize(
+    ("body", "opened"),
+    [
+        ("c = measure q;", "numpy.reference"),
+        ("c[0] = measure q[0]; h q[0]; c[1] = measure q[0];", "numpy"),
+        ("reset q[1]; c = measure q;", "numpy"),
+        ("qubit[9] r; h r;", "numpy"),
+    ],
+)
+def test_only_a_small_plain_circuit_does_without_the_engine(sample, monkeypatch, body, opened):
+    names, device = [], qcore.device
+    monkeypatch.setattr(
+        qcore, "device", lambda name, **options: names.append(name) or device(name, **options)
+    )
+    assert sample(f"qubit[2] q; bit[2] c; h q[0]; {body}")[0] == 0
+    assert names == [opened]

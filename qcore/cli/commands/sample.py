@@ -4,6 +4,7 @@ import heapq
 import json
 import shutil
 import sys
+from itertools import dropwhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from qcore import Circuit
 
 _ROWS = 64
+_SMALL_WIDTH, _SMALL_LENGTH = 8, 2000
 
 
 @_collector.seldom()
@@ -46,8 +48,11 @@ def command(
     circuit = qcore.qasm.load(file)
     values = _values(circuit, inputs or [])
     measures = any(isinstance(operation, Measure) for operation in circuit)
+    # Plain NumPy ends a small circuit before the engine could load. A seed asks for the engine's own shots.
+    is_default = device == "numpy" and keywords.keys() <= {"shots"}
+    name = "numpy.reference" if is_default and _is_small(circuit) else device
     with qcore.cloud.command("sample", file.resolve(), inputs, device, qcore.cloud.settings(keywords)):
-        samples = qcore.device(device, **keywords).sample(circuit, values, qubits=[] if measures else None)
+        samples = qcore.device(name, **keywords).sample(circuit, values, qubits=[] if measures else None)
     if "dry_run" in keywords:
         print_bill(device, keywords, as_json)
         return
@@ -56,6 +61,15 @@ def command(
         print(json.dumps({"counts": counts}))
     else:
         _histogram(counts)
+
+
+def _is_small(circuit: "Circuit") -> bool:
+    """Whether it is a few gates on a few qubits, each measured at most once, at the end."""
+    if circuit.width > _SMALL_WIDTH or len(circuit) > _SMALL_LENGTH or len(circuit.keys) > _SMALL_WIDTH:
+        return False
+    ending = list(dropwhile(lambda operation: operation.name != "measure", circuit))
+    measured = {operation.qubits for operation in ending if operation.name == "measure"}
+    return circuit.snapshot().features <= {"measurement"} and len(measured) == len(ending)
 
 
 def _values(circuit: "Circuit", pairs: list[str]) -> dict[str, Any]:
