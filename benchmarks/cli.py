@@ -41,7 +41,7 @@ class File:
     width: int
     layers: int
     shots: int
-    repeats: int = 5
+    repeats: int = 3
 
     def text(self) -> str:
         rng = np.random.default_rng([self.seed, self.width, self.layers])
@@ -96,7 +96,7 @@ def _jobs(seed: int) -> dict[str, Callable[[], File]]:
     return {
         "sample-small": partial(File, seed, 3, 4, 1000),
         "sample-long": partial(File, seed, 10, 2000, 1000),
-        "sample-wide": partial(File, seed, 24, 10, 1000),
+        "sample-wide": partial(File, seed, 24, 10, 1000, repeats=1),
         "sample-shots": partial(File, seed, 16, 10, 1_000_000),
     }
 
