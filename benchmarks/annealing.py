@@ -40,15 +40,25 @@ class Job:
         return f"{self.spins:,} spins, {graph}, {weights}, {self.reads} reads × {self.sweeps:,} sweeps"
 
 
-def _summary(energies: np.ndarray, is_ours: bool) -> dict[str, float]:
-    return {"mean": energies.mean(), "error": energies.std() / len(energies) ** 0.5, "is_ours": is_ours}
+def _step(anneal: Callable[[int], np.ndarray], reads: int, is_ours: bool) -> Step:
+    """Summarises the energies that `anneal` gives. A few reads cannot show their spread, so 16 others do."""
+    spread = anneal(16).std() if reads < 16 else None
+
+    def step() -> dict[str, Any]:
+        energies = anneal(reads)
+        error = (energies.std() if spread is None else spread) / reads**0.5
+        return {"mean": energies.mean(), "error": error, "is_ours": is_ours}
+
+    return step
 
 
 def _qcore(job: Job, precision: str) -> Step:
     import qcore
 
     model, device = qcore.EnergyModel(*job.arrays()), qcore.device("numpy", seed=job.seed)
-    return lambda: _summary(device.minimize(model, shots=job.reads, sweeps=job.sweeps).energies, True)
+    return _step(
+        lambda reads: device.minimize(model, shots=reads, sweeps=job.sweeps).energies, job.reads, True
+    )
 
 
 def _dwave(job: Job, precision: str) -> Step:
@@ -57,8 +67,8 @@ def _dwave(job: Job, precision: str) -> Step:
 
     fields, edges, couplings = job.arrays()
     model = dimod.BinaryQuadraticModel.from_numpy_vectors(fields, (*edges.T, couplings), 0, "SPIN")
-    sample = partial(SimulatedAnnealingSampler().sample, num_reads=job.reads, num_sweeps=job.sweeps)
-    return lambda: _summary(sample(model, seed=job.seed).record.energy, False)
+    sample = partial(SimulatedAnnealingSampler().sample, model, num_sweeps=job.sweeps, seed=job.seed)
+    return _step(lambda reads: sample(num_reads=reads).record.energy, job.reads, False)
 
 
 def _no_worse(first: Mapping[str, Any], second: Mapping[str, Any], precision: str) -> bool:
@@ -73,9 +83,13 @@ def _jobs(seed: int) -> dict[str, Callable[[], Job]]:
         "sparse680": (680, 14, False, 128, 1000),
         "gaussian680": (680, 14, True, 100, 1000),
         "sparse5000": (5000, 6, False, 64, 500),
+        "middling1000": (1000, 100, True, 100, 300),
         "dense50": (50, None, True, 128, 1000),
         "dense500": (500, None, True, 64, 300),
         "dense5000": (5000, None, False, 32, 50),
+        "sparse_ten": (680, 14, True, 10, 1000),
+        "sparse_once": (680, 14, True, 1, 1000),
+        "dense_once": (200, None, True, 1, 1000),
     }
     return {name: partial(Job, *shape, seed) for name, shape in shapes.items()}
 

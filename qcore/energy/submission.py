@@ -47,7 +47,9 @@ def read(
     )
     shape = (job.rows, shots, job.size)
     bits, info = _regulated(device, job) if job.h.size else Reads(np.zeros(shape, dtype=np.int8))
-    found = energies(job.h, job.edges, job.couplings, bits).reshape(*batch, shots) + free.offset[..., None]
+    # A device may have a faster way to the same numbers.
+    evaluate = getattr(device, "energies", energies) if bits.size else energies
+    found = evaluate(job.h, job.edges, job.couplings, bits).reshape(*batch, shots) + free.offset[..., None]
     info = {
         key: value.reshape(*batch, *value.shape[1:]) if _follows(value, job) else value
         for key, value in info.items()

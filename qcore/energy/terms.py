@@ -1,6 +1,10 @@
 """Quadratic forms as users write them, read into one form: a diagonal, edges and a value for each edge."""
 
+import contextlib
+import math
+import struct
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +24,9 @@ class Terms(NamedTuple):
 def read(matrix: Any, what: str, size: int | None = None) -> Terms:
     """The terms of a dict of pairs, a SciPy sparse matrix, or dense matrices along leading axes."""
     if isinstance(matrix, Mapping):
-        listed = pairs(list(matrix), f"The keys of {what}", size)
-        values = np.moveaxis(checks.array(list(matrix.values()), what), 0, -1)
+        listed = pairs(_keys(matrix), f"The keys of {what}", size)
+        values = checks.array(list(matrix.values()), what)
+        values = values.transpose(*range(1, values.ndim), 0)
         return _merged(listed, values, int(listed.max(initial=-1)) + 1 if size is None else size)
     if hasattr(matrix, "tocoo"):
         size, entries = _side(matrix.shape, what, size), matrix.tocoo()
@@ -56,9 +61,9 @@ def pairs(listed: Any, what: str, size: int | None) -> np.ndarray:
 def totals(values: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
     """For each of `size` places, the sum of the entries along the last axis that belong to it."""
     *batch, _ = values.shape
-    rows = int(np.prod(batch))
+    rows = math.prod(batch)
     checks.fits_memory(8 * rows * size, f"A model of {size:,} variables")
-    cells = places + size * np.arange(rows)[:, None]
+    cells = places if rows == 1 else places + size * np.arange(rows)[:, None]
     sums = np.bincount(cells.ravel(), values.ravel(), minlength=rows * size)
     return sums.astype(np.float64, copy=False).reshape(*batch, size)
 
@@ -72,6 +77,15 @@ def upper(size: int, edges: np.ndarray, values: np.ndarray) -> np.ndarray:
     return matrix
 
 
+def _keys(matrix: Mapping[Any, Any]) -> Any:
+    """A dict's keys, as an array if they are pairs of integers. NumPy takes twice as long over this."""
+    with contextlib.suppress(TypeError, struct.error):
+        if set(map(len, matrix)) == {2}:
+            packed = struct.pack(f"{2 * len(matrix)}q", *chain.from_iterable(matrix))
+            return np.frombuffer(packed, np.int64).reshape(-1, 2)
+    return list(matrix)
+
+
 def _side(shape: tuple[int, ...], what: str, size: int | None) -> int:
     if len(shape) < 2 or shape[-1] != shape[-2]:
         raise InputError(f"{what} must be a square matrix or a dict of pairs; its shape is {shape}.")
@@ -81,8 +95,11 @@ def _side(shape: tuple[int, ...], what: str, size: int | None) -> int:
 
 
 def _merged(listed: np.ndarray, values: np.ndarray, size: int) -> Terms:
-    low, high = listed.min(axis=1), listed.max(axis=1)
+    low, high = np.minimum(*listed.T), np.maximum(*listed.T)
     loop = low == high
-    diagonal = totals(values[..., loop], low[loop], size)
-    keys, places = np.unique((low * size + high)[~loop], return_inverse=True)
-    return Terms(diagonal, np.column_stack(divmod(keys, size)), totals(values[..., ~loop], places, len(keys)))
+    diagonal = totals(values.compress(loop, axis=-1), low[loop], size)
+    keys, values = (low * size + high)[~loop], values.compress(~loop, axis=-1)
+    if not (keys[:-1] < keys[1:]).all():
+        keys, places = np.unique(keys, return_inverse=True)
+        values = totals(values, places, len(keys))
+    return Terms(diagonal, np.column_stack(divmod(keys, size)), values)

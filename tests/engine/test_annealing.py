@@ -6,7 +6,14 @@ from scipy.stats import chisquare
 
 import qcore
 from qcore.backend import to_numbers
+from qcore.energy.evaluation import energies
 from qcore_numpy import annealing
+from qcore_numpy.kernels.crew import crew
+from qcore_numpy.kernels.graphs import BUNDLES, LISTS, MATRIX, TABLES
+
+# A graph's form, and how many vectors of chains a task takes. With none, it takes one chain.
+IN_LANES = [(LISTS, 1), (LISTS, 2), (TABLES, 1), (TABLES, 2)]
+SINGLY = [(BUNDLES, 0), (MATRIX, 0)]
 
 
 def glass(seed, size, density=1.0, rows=()):
@@ -14,6 +21,13 @@ def glass(seed, size, density=1.0, rows=()):
     edges = np.column_stack(np.triu_indices(size, 1))
     edges = edges[rng.random(len(edges)) < density]
     return qcore.EnergyModel(rng.normal(size=(*rows, size)), edges, rng.normal(size=(*rows, len(edges))))
+
+
+def insist_on(monkeypatch, form, width):
+    def methods(job, dtype):
+        return [annealing._Method(form, width * annealing.VECTOR_BYTES // dtype.itemsize or 1, 1000)]
+
+    monkeypatch.setattr(annealing, "_methods", methods)
 
 
 def assert_follows(bits, probabilities):
@@ -79,3 +93,66 @@ def test_a_small_field_beside_a_huge_one_is_kept():
     model = qcore.EnergyModel.from_ising([3e9, 0.5 + 1e9], {(0, 1): 1e9})
     bits = qcore.device("numpy", seed=0).sample(model, shots=20_000).bits
     assert bits[:, 1].mean() == pytest.approx(1 / (1 + np.e), abs=0.015)
+
+
+@pytest.mark.parametrize("method", IN_LANES)
+def test_every_method_samples_the_boltzmann_distribution(method, monkeypatch):
+    insist_on(monkeypatch, *method)
+    model = glass(3, 11, 0.7)
+    bits = qcore.device("numpy", seed=0).sample(model, shots=4001, beta=0.6, sweeps=60).bits
+    assert_follows(bits, model.enumerate(0.6).probabilities)
+
+
+@pytest.mark.parametrize("method", IN_LANES + SINGLY)
+def test_every_method_anneals_at_the_temperature_that_it_is_given(method, monkeypatch):
+    insist_on(monkeypatch, *method)
+    model, beta = glass(4, 19, 0.5), 0.4
+    unit = max(np.abs(model.h).max(), np.abs(model.couplings).max())
+    steady = annealing.Schedule(np.full((1, 2), beta * unit), np.array([50]), np.ones((1, 1)), False)
+    monkeypatch.setattr(annealing, "_cooling", lambda job, scales: steady)
+    found, exact = qcore.device("numpy", seed=0).minimize(model, shots=4000).energies, model.enumerate(beta)
+    # Annealing's rough logarithm moves each chance by a few hundredths.
+    assert found.mean() == pytest.approx(exact.probabilities @ exact.energies, rel=0.03)
+
+
+@pytest.mark.parametrize("method", IN_LANES + SINGLY)
+@pytest.mark.parametrize(("size", "density"), [(1, 1), (16, 0), (32, 1), (75, 0.1)])
+def test_every_method_ends_where_no_flip_helps_whatever_the_threads(method, size, density, monkeypatch):
+    insist_on(monkeypatch, *method)
+    model = glass(5, size, density, rows=(3,))
+    if method[0] == TABLES:
+        model = qcore.EnergyModel(model.h, model.edges, model.couplings[0])
+
+    def reads(threads):
+        monkeypatch.setattr(crew, "size", threads)
+        return qcore.device("numpy", seed=0).minimize(model, shots=37, sweeps=1200).bits
+
+    bits = reads(1)
+    np.testing.assert_array_equal(reads(3), bits)
+    flipped = model.energy(bits[:, :, None] ^ np.eye(size, dtype=np.int8))
+    assert (flipped >= model.energy(bits)[..., None]).all()
+
+
+@pytest.mark.parametrize("method", SINGLY)
+def test_single_chains_run_in_double_precision_too(method, monkeypatch):
+    insist_on(monkeypatch, *method)
+    model = qcore.EnergyModel.from_ising([3e9, 1e9 - 0.5, 1e9 + 0.5], {(0, 1): 1e9, (0, 2): 1e9})
+    monkeypatch.setattr(annealing, "_ANNEALING_ROUNDING", 0)
+    assert (qcore.device("numpy", seed=0).minimize(model, shots=5).bits == [0, 1, 0]).all()
+
+
+def test_annealing_cools_far_enough_to_choose_within_a_constraint():
+    costs = np.random.default_rng(0).permutation(60) / 10
+    choose_ten = 4 * (np.ones((60, 60)) - 20 * np.eye(60))
+    model = qcore.EnergyModel.from_qubo(np.diag(costs) + choose_ten, offset=400)
+    found = qcore.device("numpy", seed=0).minimize(model, shots=200).energies
+    # The least is 4.5. Cooling only to where √ΣJ² freezes leaves 9.3.
+    assert found.mean() < 8.5
+
+
+@pytest.mark.parametrize(("shared", "shots"), [(True, 1), (True, 21), (False, 1), (False, 37)])
+def test_the_engine_gives_the_same_energies_as_matrix_products(shared, shots):
+    model = glass(6, 23, 0.4, rows=(19,))
+    bits = np.random.default_rng(0).integers(2, size=(19, shots, 23), dtype=np.int8)
+    arguments = model.h, model.edges, model.couplings[:1] if shared else model.couplings, bits
+    np.testing.assert_allclose(annealing.energies(*arguments), energies(*arguments), atol=1e-12)

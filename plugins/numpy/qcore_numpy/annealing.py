@@ -1,6 +1,7 @@
 """Energy models on the native engine: Gibbs sweeps, parallel tempering and simulated annealing."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,73 +9,140 @@ import numpy as np
 from qcore import checks
 from qcore.backend import EnergyJob
 from qcore_numpy import workspaces
+from qcore_numpy.kernels import graphs
 from qcore_numpy.kernels.crew import crew
+from qcore_numpy.kernels.flips import run_singly
+from qcore_numpy.kernels.graphs import BUNDLES, LISTS, MATRIX, TABLES, Graph
 from qcore_numpy.kernels.jit import call
 from qcore_numpy.kernels.lanes import VECTOR_BYTES
-from qcore_numpy.kernels.spins import Graph, Schedule, compress, run_chains, strengths
+from qcore_numpy.kernels.pairs import HAS_PERMUTATIONS, PAIR_BYTES
+from qcore_numpy.kernels.spins import Schedule, run_chains
+from qcore_numpy.kernels.tables import GAP
 
 ANNEALING_SWEEPS, CHAIN_SWEEPS, MOST_RUNGS = 1000, 10, 16
 # Single precision serves while its rounding moves no local field by more than this share of the temperature.
-_ROUNDING = 1e-4
-# One call makes about this many vector updates, a second's worth, so that Ctrl-C gets through.
-_LONGEST_CALL = 2**31
+_SAMPLING_ROUNDING, _ANNEALING_ROUNDING, _SINGLE_EPSILON = 1e-4, 1e-2, 2.0**-23
 # A tempered chain gets more than the least number of sweeps, up to this many vector updates.
 _SMALL_CHAIN = 3_000_000
-_WORTH_SHARING = 50_000
+# In nanoseconds. Calls are kept short so that Ctrl-C gets through.
+_WORTH_SHARING, _LONGEST_CALL = 15_000, 10**9
+
+_WRITERS = {LISTS: graphs.compress, BUNDLES: graphs.compress, MATRIX: graphs.expand, TABLES: graphs.tabulate}
 
 
 class _Scales(NamedTuple):
-    """For each row and spin: |h|, Σ|J| and ΣJ²."""
+    """For each row and spin: |h|, ΣJ, Σ|J| and ΣJ²."""
 
     fields: np.ndarray
+    signed: np.ndarray
     sums: np.ndarray
     squares: np.ndarray
 
 
+class _Method(NamedTuple):
+    """A way to run chains, on a graph in some `form`."""
+
+    form: int
+    chains: int
+    """How many a task takes: enough to fill a vector or a pair, or one with its spins across the lanes."""
+    nanoseconds: float
+    """About how long a task takes for each sweep."""
+    vectors: float = 0
+    """The size of a model's matrix or tables, which must be written first."""
+
+    def cost(self, job: EnergyJob, sweeps: int) -> float:
+        """Nanoseconds on two cores, however many there are, since each method gives different reads."""
+        turns = math.ceil(job.rows * job.shots / self.chains / 2)
+        return turns * sweeps * self.nanoseconds + 15 * len(job.couplings) * self.vectors
+
+
 def anneal(job: EnergyJob, rng: np.random.Generator) -> np.ndarray:
     """Bits of shape (rows, shots, spins). Every shot is a chain of its own."""
-    rows, count = job.h.shape
     unit = max(np.abs(job.h).max(), np.abs(job.couplings).max(initial=0)) or 1.0
-    edges, couplings, fields = (
-        np.ascontiguousarray(job.edges, np.int64),
-        np.ascontiguousarray(job.couplings / unit),
-        job.h / unit,
-    )
-    scales = _Scales(np.abs(fields), *np.zeros((2, len(couplings), count)))
-    call(strengths, None, edges, couplings, scales.sums, scales.squares)
+    edges = np.ascontiguousarray(job.edges, np.int64)
+    couplings, fields = np.ascontiguousarray(job.couplings / unit), np.ascontiguousarray(job.h / unit)
+    totals = np.zeros((3, len(couplings), job.size))
+    call(graphs.strengths, None, edges, couplings, totals)
+    scales = _Scales(np.abs(fields), totals[0], totals[1], totals[2])
     schedule = _cooling(job, scales) if job.beta is None else _equilibrating(job, job.beta * unit, scales)
+
     decisive = (schedule.knots[:, 1:2] * (scales.fields + scales.sums)).max()
-    dtype = np.dtype(np.float32 if decisive * np.finfo(np.float32).eps < _ROUNDING else np.float64)
-    starts, neighbours = (
-        np.zeros(count + 2, np.int64),
-        np.empty(count**2 if edges.size > 0.4 * count**2 else edges.size, np.int32),
-    )
-    graph = Graph(
-        starts, neighbours, np.zeros((len(couplings), len(neighbours)), dtype), np.ascontiguousarray(fields)
-    )
-    call(compress, dtype, edges, couplings, starts, neighbours, graph.weights)
-    if job.initial is None:
-        octets = rng.integers(256, size=-(-rows * job.shots * count // 8), dtype=np.uint8)
-        bits = (
-            np.unpackbits(octets, count=rows * job.shots * count)
-            .view(np.int8)
-            .reshape(rows, job.shots, count)
-        )
-    else:
-        bits = np.array(job.initial, np.int8, order="C")
-    # Seeds belong to chains, so no result depends on lanes or threads.
-    seeds = rng.bit_generator.random_raw((rows, job.shots, dtype.itemsize // 2)).view(dtype)
-    _run(graph, schedule, seeds, bits)
+    tolerance = _ANNEALING_ROUNDING if job.beta is None else _SAMPLING_ROUNDING
+    dtype = np.dtype(np.float32 if decisive * _SINGLE_EPSILON < tolerance else np.float64)
+    sweeps = sum(schedule.sweeps.tolist()) * schedule.ladder.shape[1]
+    method = min(_methods(job, dtype), key=lambda method: method.cost(job, sweeps))
+
+    bits = _starts(job, rng)
+    # Seeds belong to chains, so no result depends on how threads share them out.
+    seed_bytes = 2 * VECTOR_BYTES if method.chains == 1 else 4 * dtype.itemsize
+    seeds = rng.bit_generator.random_raw((job.rows, job.shots, seed_bytes // 8)).view(dtype)
+    _run(method, _graph(method.form, edges, couplings, fields, dtype), schedule, seeds, bits)
     return bits
 
 
-def _run(graph: Graph, schedule: Schedule, seeds: np.ndarray, bits: np.ndarray) -> None:
+def energies(h: np.ndarray, edges: np.ndarray, couplings: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """The energy of each read. BLAS does not serve: its threads spin on, and slow the next call's chains."""
+    found = np.empty(bits.shape[:2])
+    workspace = workspaces.borrow((bits.shape[2] + 2) * PAIR_BYTES, found.dtype)
+    model = np.ascontiguousarray(edges, np.int64), np.ascontiguousarray(couplings), np.ascontiguousarray(h)
+    call(graphs.evaluate, None, *model, np.ascontiguousarray(bits, np.int8), workspace, found)
+    workspaces.give_back(workspace)
+    return found
+
+
+def _methods(job: EnergyJob, dtype: np.dtype) -> Iterator[_Method]:
+    """The methods that can answer `job`, with times measured on Zen 5."""
+    count, degree, lanes = job.size, job.edges.size / job.size, VECTOR_BYTES // dtype.itemsize
+    yield _Method(LISTS, lanes, count * (2 + 0.28 * degree))
+    yield _Method(LISTS, 2 * lanes, count * (3 + 0.32 * degree))
+    if HAS_PERMUTATIONS and dtype.itemsize == 4 and len(job.couplings) == 1:
+        tables = count * count / math.log2(lanes)
+        yield _Method(TABLES, lanes, 7 * count + 0.9 * _reading(tables), tables)
+        yield _Method(TABLES, 2 * lanes, 10 * count + _reading(tables), tables)
+    if job.beta is None:
+        # About one update in eight is a flip, and reads a row.
+        matrix = count * count / lanes
+        yield _Method(BUNDLES, 1, count * (0.9 + 0.045 * degree))
+        yield _Method(MATRIX, 1, 1.3 * count + _reading(matrix) / 8, matrix)
+
+
+def _reading(vectors: float) -> float:
+    """Nanoseconds to go through so many vectors, which slows as they outgrow each cache."""
+    size = vectors * VECTOR_BYTES
+    return vectors * (0.33 if size < 2**20 else 0.7 if size < 2**24 else 1.2)
+
+
+def _starts(job: EnergyJob, rng: np.random.Generator) -> np.ndarray:
+    if job.initial is not None:
+        return np.array(job.initial, np.int8, order="C")
+    count = job.h.size * job.shots
+    octets = rng.bit_generator.random_raw(-(-count // 64)).view(np.uint8)
+    return np.unpackbits(octets, count=count).view(np.int8).reshape(job.rows, job.shots, job.size)
+
+
+def _graph(form: int, edges: np.ndarray, couplings: np.ndarray, fields: np.ndarray, dtype: np.dtype) -> Graph:
+    count, lanes = fields.shape[1], VECTOR_BYTES // dtype.itemsize
+    if form in (LISTS, BUNDLES):
+        size = edges.size + (form == BUNDLES) * graphs.BUNDLE * count
+        starts, neighbours = np.zeros(2 * count + 1, np.int64), np.empty(size, np.int32)
+        weights = np.zeros((len(couplings), size), dtype)
+    else:
+        width = lanes * math.ceil(count / (lanes if form == MATRIX else math.log2(lanes)))
+        starts, neighbours = np.arange(0, width * count + 1, width, dtype=np.int64), np.empty(0, np.int32)
+        size = len(couplings) * count * width
+        checks.fits_memory(size * dtype.itemsize, f"A model of {count} spins")
+        block = np.zeros(size + lanes, dtype)
+        aligned = -block.ctypes.data % VECTOR_BYTES // dtype.itemsize
+        weights = block[aligned : aligned + size].reshape(len(couplings), -1)
+    graph = Graph(form, starts, neighbours, weights, fields)
+    call(_WRITERS[form], dtype, edges, couplings, graph)
+    return graph
+
+
+def _run(method: _Method, graph: Graph, schedule: Schedule, seeds: np.ndarray, bits: np.ndarray) -> None:
     (rows, shots, count), dtype, rungs = bits.shape, seeds.dtype, schedule.ladder.shape[1]
-    lanes, work = (
-        VECTOR_BYTES // dtype.itemsize,
-        int(schedule.sweeps.sum()) * rungs * (20 * count + len(graph.neighbours)),
-    )
-    most = lanes * max(4 * crew.size, _LONGEST_CALL // max(work, 1))
+    work = sum(schedule.sweeps.tolist()) * rungs * math.ceil(method.nanoseconds)
+    most = method.chains * max(4 * crew.size, _LONGEST_CALL // max(work, 1))
     if rows * shots > most:
         for row in range(0, rows, step := max(1, most // shots)):
             chosen = slice(row, row + step)
@@ -82,33 +150,43 @@ def _run(graph: Graph, schedule: Schedule, seeds: np.ndarray, bits: np.ndarray) 
             some = graph._replace(weights=weights, fields=graph.fields[chosen])
             timed = schedule._replace(knots=schedule.knots[chosen], ladder=schedule.ladder[chosen])
             for shot in range(0, shots, most):
-                _run(some, timed, seeds[chosen, shot : shot + most], bits[chosen, shot : shot + most])
+                part = chosen, slice(shot, shot + most)
+                _run(method, some, timed, seeds[part], bits[part])
         return
-    tasks = -(-rows * shots // lanes)
+    tasks = -(-rows * shots // method.chains)
     workers = min(crew.size, tasks) if tasks * work > _WORTH_SHARING else 1
-    room = (
-        6
-        + 2 * rungs
-        + count * (1 + rungs)
-        + len(graph.neighbours) * (len(graph.weights) > 1 and shots % lanes > 0)
-    )
+    width = method.chains * dtype.itemsize // VECTOR_BYTES
+    if method.chains == 1:
+        room = GAP + 3 * count + graphs.SPARE_SPINS
+    else:
+        own_weights = len(graph.neighbours) * (len(graph.weights) > 1 and shots % method.chains > 0)
+        room = GAP + count * (rungs + 1) + width * (7 + 2 * rungs + count + own_weights)
     checks.fits_memory(workers * room * VECTOR_BYTES, f"A model of {count} spins")
     workspace = workspaces.borrow(workers * room * VECTOR_BYTES, dtype)
-    crew.run(run_chains, dtype, workers, graph, schedule, seeds.reshape(-1, 4), workspace, room, bits)
+    arguments = graph, schedule, seeds.reshape(rows * shots, -1), workspace, room, bits
+    if method.chains == 1:
+        crew.run(run_singly, dtype, workers, *arguments)
+    else:
+        crew.run(run_chains, (dtype, width), workers, *arguments, True if width == 2 else None)
     workspaces.give_back(workspace)
 
 
 def _cooling(job: EnergyJob, scales: _Scales) -> Schedule:
     """From where the most strongly coupled spin melts to where the weakest freezes, then a quench."""
-    coupled, held = np.sqrt(scales.squares), np.sqrt(scales.squares + scales.fields**2)
-    strongest = np.maximum(coupled.max(axis=1), 1e-3 * held.max(axis=1)) + 1e-12
-    weakest = np.where(coupled > 1e-3 * strongest[:, None], coupled, strongest[:, None]).min(axis=1)
-    hot, cold = 0.8 / strongest, 8 / weakest
+    squares, signed = scales.squares, scales.signed
+    strongest = np.maximum(squares, 1e-6 * (squares + scales.fields**2)).max(axis=1, keepdims=True) + 1e-24
+    # Couplings of random signs add up as √ΣJ². Attractive ones add up in full, so they melt later. Repulsive
+    # ones, which constraints give, cancel and leave barriers as low as one coupling, so they freeze later.
+    hot = 1.1 / np.maximum(np.sqrt(strongest[:, 0]), -0.7 / job.size * signed.sum(axis=1))
+    counted = np.where(squares > 1e-6 * strongest, squares, strongest)
+    repulsion = np.maximum(signed, 0) ** 2 / (scales.sums + 1e-300)
+    cold = np.maximum(8 / np.sqrt(counted), 4 * repulsion / counted).max(axis=1)
     if job.initial is not None:
         hot = cold * (hot / cold) ** job.reheat
     sweeps = job.sweeps or ANNEALING_SWEEPS
     quench, tail = min(3, -(-sweeps // 4)), sweeps // 16
-    knots = np.stack([hot, cold, 8 * cold, np.full_like(cold, 1e25), np.full_like(cold, 1e25)], axis=1)
+    knots = np.full((len(cold), 5), 1e25)
+    knots[:, 0], knots[:, 1], knots[:, 2] = hot, cold, 8 * cold
     return Schedule(
         knots, np.array([sweeps - tail - quench, tail, 0, quench]), np.ones((len(knots), 1)), False
     )

@@ -1,29 +1,25 @@
-"""Markov chains on Ising models, one chain in each lane. Spins are stored as ±1."""
+"""Markov chains on Ising models, one chain in each lane. Spins are stored as packed ±1."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from qcore_numpy.kernels.chance import log, uniform, where_less
+from qcore_numpy.kernels.chance import log, rough_log_uniform, uniform, where_less
 from qcore_numpy.kernels.crew import Shift, begin, claim, end, finish
+from qcore_numpy.kernels.graphs import TABLES, Graph
 from qcore_numpy.kernels.jit import entry, inline, kernel
-from qcore_numpy.kernels.lanes import Pointer, Vector, lane_count, local, pointer, scalars, splat, vectors
-
-_BLOCK = 8
-
-
-class Graph(NamedTuple):
-    """A batch of models in compressed rows: spin i's couplings lie from starts[i] to starts[i + 1].
-
-    A dense graph lists every pair, in order, so that `weights` is its full matrix.
-    """
-
-    starts: np.ndarray
-    neighbours: np.ndarray
-    weights: np.ndarray
-    """(1 or rows, 2 × edges)."""
-    fields: np.ndarray
-    """(rows, spins)."""
+from qcore_numpy.kernels.lanes import (
+    Pointer,
+    Vector,
+    bit_count,
+    lane_count,
+    local,
+    pointer,
+    scalars,
+    splat,
+    vectors,
+)
+from qcore_numpy.kernels.pairs import look_up, pack, packed, toggled, unpack, unpacked
 
 
 class Schedule(NamedTuple):
@@ -39,123 +35,119 @@ class Schedule(NamedTuple):
     """Gibbs updates sample exactly in any order. Metropolis updates move more, which suits annealing."""
 
 
-@entry
-def compress(
-    edges: np.ndarray, couplings: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, weights: np.ndarray
-) -> None:
-    """Write `edges` in compressed rows. `weights` comes zeroed, as does `starts`, with a spare entry."""
-    count = len(starts) - 2
-    if len(neighbours) == count * count:
-        for spin in range(count):
-            starts[spin + 1] = (spin + 1) * count
-            for other in range(count):
-                neighbours[spin * count + other] = other
-        for row in range(len(couplings)):
-            for edge in range(len(edges)):
-                for side in range(2):
-                    weights[row, edges[edge, side] * count + edges[edge, 1 - side]] += couplings[row, edge]
-        return
-    for edge in range(len(edges)):
-        starts[edges[edge, 0] + 2] += 1
-        starts[edges[edge, 1] + 2] += 1
-    for spin in range(2, len(starts)):
-        starts[spin] += starts[spin - 1]
-    for edge in range(len(edges)):
-        for side in range(2):
-            place = starts[edges[edge, side] + 1]
-            starts[edges[edge, side] + 1] += 1
-            neighbours[place] = edges[edge, 1 - side]
-            for row in range(len(couplings)):
-                weights[row, place] = couplings[row, edge]
-
-
-@entry
-def strengths(edges: np.ndarray, couplings: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
-    """Add up |J| and J² at each spin."""
-    for row in range(len(couplings)):
-        for edge in range(len(edges)):
-            for side in range(2):
-                sums[row, edges[edge, side]] += abs(couplings[row, edge])
-                squares[row, edges[edge, side]] += couplings[row, edge] ** 2
-
-
 @inline
-def _field(
+def _listed_field(
     spins: Pointer, field: Vector, weights: Pointer, neighbours: Pointer, first: int, last: int
 ) -> Vector:
     # Four sums, so that no addition waits for the one before.
-    a = b = c = splat(spins, 0.0)
+    a = b = c = 0.0 * field
     while first + 4 <= last:
-        field += weights[first] * spins[neighbours[first]]
-        a += weights[first + 1] * spins[neighbours[first + 1]]
-        b += weights[first + 2] * spins[neighbours[first + 2]]
-        c += weights[first + 3] * spins[neighbours[first + 3]]
+        field += weights[first] * unpack(spins[neighbours[first]])
+        a += weights[first + 1] * unpack(spins[neighbours[first + 1]])
+        b += weights[first + 2] * unpack(spins[neighbours[first + 2]])
+        c += weights[first + 3] * unpack(spins[neighbours[first + 3]])
         first += 4
+    field = (field + a) + (b + c)
     while first < last:
-        a += weights[first] * spins[neighbours[first]]
+        field += weights[first] * unpack(spins[neighbours[first]])
         first += 1
-    return (field + a) + (b + c)
+    return field
 
 
 @inline
-def _update(spin: Pointer, field: Vector, half_temperature: Vector, is_gibbs: bool, state: Pointer) -> Vector:
-    """Flip one spin where chance allows, and return by how much it moved."""
-    drawn, zero = uniform(state), splat(spin, 0.0)
-    floor = half_temperature * log(drawn / (1.0 - drawn) if is_gibbs else drawn)
-    move = where_less(floor, spin[0] * field, -2.0 * spin[0], zero)
-    spin[0] += move
-    return move
+def _tabled_field(codes: Pointer, field: Vector, tables: Pointer, groups: int) -> Vector:
+    other = 0.0 * field
+    for index in range(groups // 2):
+        field += look_up(tables[2 * index], codes[2 * index])
+        other += look_up(tables[2 * index + 1], codes[2 * index + 1])
+    if groups % 2:
+        other += look_up(tables[groups - 1], codes[groups - 1])
+    return field + other
+
+
+@inline
+def _update(
+    spin: Pointer,
+    field: Vector,
+    half_temperature: Vector,
+    is_gibbs: bool,
+    generator: Pointer,
+    energy: Pointer,
+) -> None:
+    """Flip one spin where chance allows. Gibbs updates keep track of the energy, for tempering."""
+    old = unpack(spin[0])
+    if is_gibbs:
+        drawn = uniform(generator)
+        new = where_less(half_temperature * log(drawn / (1.0 - drawn)), old * field, -old, old)
+        energy[0] += (new - old) * field
+    else:
+        new = where_less(rough_log_uniform(generator, half_temperature), old * field, -old, old)
+    spin[0] = pack(new)
 
 
 @kernel
-def _sweep(
+def _sweep_lists(
     graph: Graph,
+    is_gibbs: bool,
     weights: Pointer,
     fields: Pointer,
     spins: Pointer,
     beta: Vector,
-    is_gibbs: bool,
     generator: Pointer,
-) -> Vector:
-    """Update each spin once, in order, and return the change in energy."""
-    state, starts, neighbours = local(beta, 4), pointer(graph.starts), pointer(graph.neighbours)
+    energy: Pointer,
+) -> None:
+    """Update each spin once, in order."""
+    starts, neighbours, half_temperature = pointer(graph.starts), pointer(graph.neighbours), 0.5 / beta
+    state = local(beta, 4)  # A copy of the generator can stay in registers.
     for word in range(4):
         state[word] = generator[word]
-    change, half_temperature, count = splat(spins, 0.0), 0.5 / beta, graph.fields.shape[1]
-    # In a full matrix, the rows of a block share their loads of the spins.
-    blocked, block = (
-        count - count % _BLOCK if len(graph.neighbours) == count * count else 0,
-        local(beta, _BLOCK),
-    )
-    for first in range(0, blocked, _BLOCK):
-        rows = weights + first * count
-        for row in range(_BLOCK):
-            block[row] = fields[first + row]
-        for column in range(count):
-            for row in range(_BLOCK):
-                block[row] += rows[row * count + column] * spins[column]
-        for row in range(_BLOCK):
-            move = _update(spins + (first + row), block[row], half_temperature, is_gibbs, state)
-            change += move * block[row]
-            for other in range(_BLOCK):
-                block[other] += rows[other * count + first + row] * move
-    for spin in range(blocked, count):
-        field = _field(spins, fields[spin], weights, neighbours, starts[spin], starts[spin + 1])
-        change += field * _update(spins + spin, field, half_temperature, is_gibbs, state)
+    # A loop for each kind of update keeps the registers of the other free.
+    for spin in range(graph.fields.shape[1] if is_gibbs else 0):
+        field = _listed_field(spins, fields[spin], weights, neighbours, starts[spin], starts[spin + 1])
+        _update(spins + spin, field, half_temperature, True, state, energy)
+    for spin in range(0 if is_gibbs else graph.fields.shape[1]):
+        field = _listed_field(spins, fields[spin], weights, neighbours, starts[spin], starts[spin + 1])
+        _update(spins + spin, field, half_temperature, False, state, energy)
     for word in range(4):
         generator[word] = state[word]
-    return change
+
+
+@kernel
+def _sweep_tables(
+    graph: Graph,
+    is_gibbs: bool,
+    codes: Pointer,
+    fields: Pointer,
+    spins: Pointer,
+    beta: Vector,
+    generator: Pointer,
+    energy: Pointer,
+) -> None:
+    """The same, with each group of spins read as a number, its code, which picks a lane of its table."""
+    count, size, up = graph.fields.shape[1], bit_count(lane_count(spins) - 1), pack(splat(fields, 1.0))
+    groups, tables, half_temperature = (count + size - 1) // size, vectors(pointer(graph.weights)), 0.5 / beta
+    for group in range(groups):
+        code = splat(codes, 0.0)
+        for bit in range(min(size, count - group * size)):
+            code = toggled(code, up, spins[group * size + bit], bit)
+        codes[group] = code
+    for group in range(groups):
+        for bit in range(min(size, count - group * size)):
+            spin = group * size + bit
+            old, field = spins[spin], _tabled_field(codes, fields[spin], tables + spin * groups, groups)
+            _update(spins + spin, field, half_temperature, is_gibbs, generator, energy)
+            codes[group] = toggled(codes[group], old, spins[spin], bit)
 
 
 @inline
 def _invert(spins: Pointer, fields: Pointer, count: int, beta: Vector, generator: Pointer) -> Vector:
     """Offer to flip every spin, which leaves the couplings' energy as it is. Returns the change in energy."""
-    held, one = splat(spins, 0.0), splat(spins, 1.0)
+    held, one = splat(fields, 0.0), splat(fields, 1.0)
     for spin in range(count):
-        held += fields[spin] * spins[spin]
+        held += fields[spin] * unpack(spins[spin])
     sign = where_less(log(uniform(generator)), 2.0 * beta * held, -one, one)
     for spin in range(count):
-        spins[spin] *= sign
+        spins[spin] = pack(sign * unpack(spins[spin]))
     return (sign - 1.0) * held
 
 
@@ -165,10 +157,11 @@ def _exchange(
 ) -> None:
     """Swap neighbouring replicas, whose βs differ by `gap`, where Metropolis's rule agrees."""
     floor, gain = log(uniform(generator)), gap * (energies[1] - energies[0])
-    for first, second, length in ((hot, cold, count), (energies, energies + 1, 1)):
-        for index in range(length):
-            a, b = first[index], second[index]
-            first[index], second[index] = where_less(floor, gain, b, a), where_less(floor, gain, a, b)
+    for spin in range(count):
+        a, b = unpack(hot[spin]), unpack(cold[spin])
+        hot[spin], cold[spin] = pack(where_less(floor, gain, b, a)), pack(where_less(floor, gain, a, b))
+    a, b = energies[0], energies[1]
+    energies[0], energies[1] = where_less(floor, gain, b, a), where_less(floor, gain, a, b)
 
 
 @kernel
@@ -188,19 +181,25 @@ def run_chains(
     workspace: np.ndarray,
     room: int,
     bits: np.ndarray,
+    pairing: bool | None,
 ) -> None:
-    """Take `bits`, of shape (rows, shots, spins), through the schedule. Each worker has `room` vectors."""
+    """Take `bits`, of shape (rows, shots, spins), through the schedule. Each worker has `room` vectors.
+
+    A task fills a pair of vectors with chains or, if `pairing` is None, one.
+    """
     begin(shift)
-    generator = vectors(pointer(workspace)) + shift.worker * room
-    (_, shots, count), rungs, lanes = bits.shape, schedule.ladder.shape[1], lane_count(generator)
+    (_, shots, count), rungs = bits.shape, schedule.ladder.shape[1]
+    replicas = packed(vectors(pointer(workspace)), pairing) + shift.worker * room
+    codes = replicas + count * rungs
+    generator = unpacked(codes + count)
     growth, ladder, energies, fields = (
         generator + 4,
         generator + 6,
         generator + 6 + rungs,
         generator + 6 + 2 * rungs,
     )
-    replicas, own_weights = fields + count, fields + count * (1 + rungs)
-    tasks, rows, states = (len(seeds) + lanes - 1) // lanes, local(0, 16), pointer(bits)
+    own_weights, lanes = fields + count, lane_count(generator)
+    tasks, rows, states = (len(seeds) + lanes - 1) // lanes, local(0, 32), pointer(bits)
     for _ in range(tasks):
         first = claim(shift) * lanes
         if first >= len(seeds):
@@ -211,7 +210,9 @@ def run_chains(
             for word in range(4):
                 scalars(generator + word)[lane] = seeds[chain, word]
             for spin in range(count):
-                scalars(replicas + spin)[lane] = 2 * states[chain * count + spin] - 1
+                scalars(fields + spin)[lane] = 2 * states[chain * count + spin] - 1
+        for spin in range(count):
+            replicas[spin] = pack(fields[spin])
         for index in range(count, count * rungs):
             replicas[index] = replicas[index - count]
         for rung in range(rungs):
@@ -233,23 +234,22 @@ def run_chains(
                 growth[0] *= growth[1]
                 for rung in range(rungs):
                     spins, beta = replicas + rung * count, growth[0] * ladder[rung]
-                    if lanes_differ:
-                        energies[rung] += _sweep(
-                            graph, own_weights, fields, spins, beta, schedule.is_gibbs, generator
-                        )
+                    replica = fields, spins, beta, generator, energies + rung
+                    if graph.form == TABLES:
+                        _sweep_tables(graph, schedule.is_gibbs, codes, *replica)
+                    elif lanes_differ:
+                        _sweep_lists(graph, schedule.is_gibbs, own_weights, *replica)
                     else:
-                        energies[rung] += _sweep(
-                            graph, weights, fields, spins, beta, schedule.is_gibbs, generator
-                        )
+                        _sweep_lists(graph, schedule.is_gibbs, weights, *replica)
                     if rungs > 1:
                         energies[rung] += _invert(spins, fields, count, beta, generator)
                 for rung in range(sweep & 1, rungs - 1, 2):
                     hot, gap = replicas + rung * count, growth[0] * (ladder[rung + 1] - ladder[rung])
                     _exchange(hot, hot + count, count, energies + rung, gap, generator)
+        for spin in range(count):
+            fields[spin] = unpack(replicas[(rungs - 1) * count + spin])
         for lane in range(min(lanes, len(seeds) - first)):
             for spin in range(count):
-                states[(first + lane) * count + spin] = (
-                    scalars(replicas + ((rungs - 1) * count + spin))[lane] > 0
-                )
+                states[(first + lane) * count + spin] = scalars(fields + spin)[lane] > 0
         finish(shift)
     end(shift, tasks)
