@@ -14,6 +14,8 @@ from qcore_numpy.kernels.graphs import BUNDLES, LISTS, MATRIX, TABLES
 # A graph's form, and how many vectors of chains a task takes. With none, it takes one chain.
 IN_LANES = [(LISTS, 1), (LISTS, 2), (TABLES, 1), (TABLES, 2)]
 SINGLY = [(BUNDLES, 0), (MATRIX, 0)]
+# One chain, with its rungs across the lanes.
+LADDERS = [(LISTS, 1, 1), (TABLES, 2, 1)]
 
 
 def glass(seed, size, density=1.0, rows=()):
@@ -23,9 +25,10 @@ def glass(seed, size, density=1.0, rows=()):
     return qcore.EnergyModel(rng.normal(size=(*rows, size)), edges, rng.normal(size=(*rows, len(edges))))
 
 
-def insist_on(monkeypatch, form, width):
-    def methods(job, dtype):
-        return [annealing._Method(form, width * annealing.VECTOR_BYTES // dtype.itemsize or 1, 1000)]
+def insist_on(monkeypatch, form, width, chains=None):
+    def methods(job, dtype, rungs):
+        lanes = width * annealing.VECTOR_BYTES // dtype.itemsize
+        return [annealing._Method(form, width, chains or lanes or 1, 1000)]
 
     monkeypatch.setattr(annealing, "_methods", methods)
 
@@ -55,7 +58,9 @@ def test_the_generator_and_logarithm_are_right_far_into_the_tail():
     assert np.abs(np.corrcoef(bits[:, 8:13].T) - np.eye(5)).max() < 0.005
 
 
-def test_tempering_weighs_deep_wells_rightly():
+@pytest.mark.parametrize("method", [(LISTS, 2), (LISTS, 2, 1)])
+def test_tempering_weighs_deep_wells_rightly(method, monkeypatch):
+    insist_on(monkeypatch, *method)
     cliques = {(i, j): -1.0 for i in range(12) for j in range(i) if i // 6 == j // 6}
     model = qcore.EnergyModel.from_ising([0.03] * 6 + [-0.01] * 6, cliques | {(0, 6): 0.1})
     bits = qcore.device("numpy", seed=0).sample(model, shots=3000, beta=2.0).bits
@@ -67,6 +72,14 @@ def test_each_row_of_a_batch_gets_its_own_model(shots):
     models, device = glass(0, 9, rows=(7,)), qcore.device("numpy", seed=0)
     lowest = models.enumerate().energies.min(axis=-1)
     np.testing.assert_allclose(device.minimize(models, shots=shots, sweeps=300).energies.min(axis=-1), lowest)
+
+
+def test_each_row_of_a_batch_gets_its_own_ladder(monkeypatch):
+    insist_on(monkeypatch, LISTS, 2, 1)
+    models = glass(2, 6, rows=(3,))
+    bits = qcore.device("numpy", seed=0).sample(models, shots=2000).bits
+    for row, probabilities in zip(bits, models.enumerate().probabilities):
+        assert_follows(row, probabilities)
 
 
 def test_a_job_that_goes_in_parts_gives_the_same_reads(monkeypatch):
@@ -95,7 +108,7 @@ def test_a_small_field_beside_a_huge_one_is_kept():
     assert bits[:, 1].mean() == pytest.approx(1 / (1 + np.e), abs=0.015)
 
 
-@pytest.mark.parametrize("method", IN_LANES)
+@pytest.mark.parametrize("method", IN_LANES + LADDERS)
 def test_every_method_samples_the_boltzmann_distribution(method, monkeypatch):
     insist_on(monkeypatch, *method)
     model = glass(3, 11, 0.7)

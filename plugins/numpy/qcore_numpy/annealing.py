@@ -1,7 +1,6 @@
 """Energy models on the native engine: Gibbs sweeps, parallel tempering and simulated annealing."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from qcore_numpy.kernels.crew import crew
 from qcore_numpy.kernels.flips import run_singly
 from qcore_numpy.kernels.graphs import BUNDLES, LISTS, MATRIX, TABLES, Graph
 from qcore_numpy.kernels.jit import call
+from qcore_numpy.kernels.ladders import run_ladders
 from qcore_numpy.kernels.lanes import VECTOR_BYTES
 from qcore_numpy.kernels.pairs import HAS_PERMUTATIONS, PAIR_BYTES
 from qcore_numpy.kernels.spins import Schedule, run_chains
@@ -43,10 +43,12 @@ class _Method(NamedTuple):
     """A way to run chains, on a graph in some `form`."""
 
     form: int
+    width: int
+    """How many vectors hold a spin: one, or a pair. With 0, a chain's spins lie across the lanes."""
     chains: int
-    """How many a task takes: enough to fill a vector or a pair, or one with its spins across the lanes."""
+    """How many a task takes: one for each lane, or one in all."""
     nanoseconds: float
-    """About how long a task takes for each sweep."""
+    """About how long a task takes for each sweep of one rung."""
     vectors: float = 0
     """The size of a model's matrix or tables, which must be written first."""
 
@@ -69,12 +71,13 @@ def anneal(job: EnergyJob, rng: np.random.Generator) -> np.ndarray:
     decisive = (schedule.knots[:, 1:2] * (scales.fields + scales.sums)).max()
     tolerance = _ANNEALING_ROUNDING if job.beta is None else _SAMPLING_ROUNDING
     dtype = np.dtype(np.float32 if decisive * _SINGLE_EPSILON < tolerance else np.float64)
-    sweeps = sum(schedule.sweeps.tolist()) * schedule.ladder.shape[1]
-    method = min(_methods(job, dtype), key=lambda method: method.cost(job, sweeps))
+    rungs = schedule.ladder.shape[1]
+    sweeps = sum(schedule.sweeps.tolist()) * rungs
+    method = min(_methods(job, dtype, rungs), key=lambda method: method.cost(job, sweeps))
 
     bits = _starts(job, rng)
     # Seeds belong to chains, so no result depends on how threads share them out.
-    seed_bytes = 2 * VECTOR_BYTES if method.chains == 1 else 4 * dtype.itemsize
+    seed_bytes = (4 * method.width or 2) * VECTOR_BYTES // method.chains
     seeds = rng.bit_generator.random_raw((job.rows, job.shots, seed_bytes // 8)).view(dtype)
     _run(method, _graph(method.form, edges, couplings, fields, dtype), schedule, seeds, bits)
     return bits
@@ -90,20 +93,27 @@ def energies(h: np.ndarray, edges: np.ndarray, couplings: np.ndarray, bits: np.n
     return found
 
 
-def _methods(job: EnergyJob, dtype: np.dtype) -> Iterator[_Method]:
+def _methods(job: EnergyJob, dtype: np.dtype, rungs: int) -> list[_Method]:
     """The methods that can answer `job`, with times measured on Zen 5."""
     count, degree, lanes = job.size, job.edges.size / job.size, VECTOR_BYTES // dtype.itemsize
-    yield _Method(LISTS, lanes, count * (2 + 0.28 * degree))
-    yield _Method(LISTS, 2 * lanes, count * (3 + 0.32 * degree))
+    methods = [
+        _Method(LISTS, 1, lanes, count * (2 + 0.28 * degree)),
+        _Method(LISTS, 2, 2 * lanes, count * (3 + 0.32 * degree)),
+    ]
     if HAS_PERMUTATIONS and dtype.itemsize == 4 and len(job.couplings) == 1:
         tables = count * count / math.log2(lanes)
-        yield _Method(TABLES, lanes, 7 * count + 0.9 * _reading(tables), tables)
-        yield _Method(TABLES, 2 * lanes, 10 * count + _reading(tables), tables)
+        methods.append(_Method(TABLES, 1, lanes, 7 * count + 0.9 * _reading(tables), tables))
+        methods.append(_Method(TABLES, 2, 2 * lanes, 10 * count + _reading(tables), tables))
     if job.beta is None:
         # About one update in eight is a flip, and reads a row.
         matrix = count * count / lanes
-        yield _Method(BUNDLES, 1, count * (0.9 + 0.045 * degree))
-        yield _Method(MATRIX, 1, 1.3 * count + _reading(matrix) / 8, matrix)
+        methods.append(_Method(BUNDLES, 0, 1, count * (0.9 + 0.045 * degree)))
+        methods.append(_Method(MATRIX, 0, 1, 1.3 * count + _reading(matrix) / 8, matrix))
+    elif rungs > 1:
+        # One chain's rungs can share a sweep, and then exchange one by one.
+        roomy = [method for method in methods if method.chains >= rungs]
+        methods += [method._replace(chains=1, nanoseconds=method.nanoseconds / rungs + 4) for method in roomy]
+    return methods
 
 
 def _reading(vectors: float) -> float:
@@ -155,19 +165,19 @@ def _run(method: _Method, graph: Graph, schedule: Schedule, seeds: np.ndarray, b
         return
     tasks = -(-rows * shots // method.chains)
     workers = min(crew.size, tasks) if tasks * work > _WORTH_SHARING else 1
-    width = method.chains * dtype.itemsize // VECTOR_BYTES
-    if method.chains == 1:
+    if not method.width:
         room = GAP + 3 * count + graphs.SPARE_SPINS
     else:
         own_weights = len(graph.neighbours) * (len(graph.weights) > 1 and shots % method.chains > 0)
-        room = GAP + count * (rungs + 1) + width * (7 + 2 * rungs + count + own_weights)
+        room = GAP + count * (rungs + 1) + method.width * (7 + 2 * rungs + count + own_weights)
     checks.fits_memory(workers * room * VECTOR_BYTES, f"A model of {count} spins")
     workspace = workspaces.borrow(workers * room * VECTOR_BYTES, dtype)
     arguments = graph, schedule, seeds.reshape(rows * shots, -1), workspace, room, bits
-    if method.chains == 1:
+    if not method.width:
         crew.run(run_singly, dtype, workers, *arguments)
     else:
-        crew.run(run_chains, (dtype, width), workers, *arguments, True if width == 2 else None)
+        kernel, pairing = run_chains if method.chains > 1 else run_ladders, method.width == 2 or None
+        crew.run(kernel, (dtype, pairing), workers, *arguments, pairing)
     workspaces.give_back(workspace)
 
 

@@ -86,7 +86,7 @@ def _update(
 
 
 @kernel
-def _sweep_lists(
+def sweep_lists(
     graph: Graph,
     is_gibbs: bool,
     weights: Pointer,
@@ -113,7 +113,7 @@ def _sweep_lists(
 
 
 @kernel
-def _sweep_tables(
+def sweep_tables(
     graph: Graph,
     is_gibbs: bool,
     codes: Pointer,
@@ -140,7 +140,7 @@ def _sweep_tables(
 
 
 @inline
-def _invert(spins: Pointer, fields: Pointer, count: int, beta: Vector, generator: Pointer) -> Vector:
+def invert(spins: Pointer, fields: Pointer, count: int, beta: Vector, generator: Pointer) -> Vector:
     """Offer to flip every spin, which leaves the couplings' energy as it is. Returns the change in energy."""
     held, one = splat(fields, 0.0), splat(fields, 1.0)
     for spin in range(count):
@@ -236,13 +236,13 @@ def run_chains(
                     spins, beta = replicas + rung * count, growth[0] * ladder[rung]
                     replica = fields, spins, beta, generator, energies + rung
                     if graph.form == TABLES:
-                        _sweep_tables(graph, schedule.is_gibbs, codes, *replica)
+                        sweep_tables(graph, schedule.is_gibbs, codes, *replica)
                     elif lanes_differ:
-                        _sweep_lists(graph, schedule.is_gibbs, own_weights, *replica)
+                        sweep_lists(graph, schedule.is_gibbs, own_weights, *replica)
                     else:
-                        _sweep_lists(graph, schedule.is_gibbs, weights, *replica)
+                        sweep_lists(graph, schedule.is_gibbs, weights, *replica)
                     if rungs > 1:
-                        energies[rung] += _invert(spins, fields, count, beta, generator)
+                        energies[rung] += invert(spins, fields, count, beta, generator)
                 for rung in range(sweep & 1, rungs - 1, 2):
                     hot, gap = replicas + rung * count, growth[0] * (ladder[rung + 1] - ladder[rung])
                     _exchange(hot, hot + count, count, energies + rung, gap, generator)
