@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qcore import checks
+from qcore import blas, checks
 from qcore.circuits import Circuit, Gate, Snapshot
 from qcore.devices.job import Density, Job, State, bind
 from qcore.devices.sampler import Sampler
@@ -38,7 +38,7 @@ def fisher(
     size = sum(circuit.parameters[name].size for name in names)
     job, batch = _job(circuit.snapshot(), values)
     checks.fits_memory(16 * job.rows * size**2, _WHAT)
-    parts = [root @ root.mT for root in _roots(job, names, opened(device, _WHAT))]
+    parts = [_gram(root) for root in _roots(job, names, opened(device, _WHAT))]
     return np.concatenate([np.empty((0, size, size)), *parts]).reshape(*batch, size, size)
 
 
@@ -46,7 +46,7 @@ def mean_fisher(circuit: Snapshot, values: Mapping[str, Any], names: list[str], 
     """The mean over a batch of the matrix for the weights `names`, in memory that does not grow with it."""
     job, _ = _job(circuit, values)
     roots = (np.hstack(list(root)) for root in _roots(job, names, opened(device, _WHAT)))
-    return np.divide(sum(root @ root.T for root in roots), job.rows)
+    return np.divide(sum(map(_gram, roots)), job.rows)
 
 
 def fisher_rank(
@@ -57,7 +57,7 @@ def fisher_rank(
     job, batch = _job(circuit.snapshot(), values)
     ranks = []
     for root in _roots(job, names, device):
-        smaller = root @ root.mT if root.shape[1] < root.shape[2] else root.mT @ root
+        smaller = _gram(root if root.shape[1] < root.shape[2] else root.mT)
         ranks += (np.linalg.eigvalsh(smaller) > _CUTOFFS[device.capabilities.precision]).sum(axis=1).tolist()
     return np.reshape(ranks, batch)[()]
 
@@ -125,6 +125,11 @@ def capacity(
     return Capacity(tuple(sorted(tried)), weights, ranks, ceiling, reached if saturated else None)
 
 
+def _gram(root: np.ndarray) -> np.ndarray:
+    with blas.products(root.shape[-1] * root.shape[-2] ** 2):
+        return root @ root.mT
+
+
 def _weights(circuit: Circuit, inputs: Collection[str]) -> list[str]:
     if not (names := [name for name in circuit.parameters if name not in inputs]):
         raise InputError(
@@ -155,7 +160,7 @@ def _roots(job: Job, names: list[str], device: Sampler) -> Iterator[np.ndarray]:
     checks.fits_memory(64 * weights * size, f"{_WHAT} of {weights} weights on {job.circuit.width} qubits")
     per_probe = size + rule.size + sum(value.shape[1] for value in job.values.values())
 
-    for rows in chunks(job.rows, max(probes, weights) * per_probe):
+    for rows in chunks(job.rows, 8 * max(probes, weights) * per_probe):  # Small enough to stay in cache.
         part = job.select(rows)
         states = device.execute(part).astype(complex, copy=False)
         slopes = np.zeros((weights, part.rows * size), complex)

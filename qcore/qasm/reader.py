@@ -6,7 +6,7 @@ from pathlib import Path
 
 from openqasm3 import ast
 
-from qcore import _collector
+from qcore import collector
 from qcore.circuits import GateCircuit, Operation
 from qcore.errors import InputError, QcoreError, TooLargeError
 from qcore.qasm import limits
@@ -43,7 +43,7 @@ def load(path: str | os.PathLike[str]) -> GateCircuit:
 def _read(text: str, origin: str) -> GateCircuit:
     source = Source(text)
     try:
-        with _collector.seldom():
+        with collector.seldom():
             return _circuit(source)
     except QcoreError as error:
         fault = error

@@ -6,6 +6,7 @@ import torch
 from scipy.stats import chisquare, unitary_group
 
 import qcore
+from qcore import templates
 from qcore.backend import to_numbers
 from random_circuits import random_job, random_observables, some, unit_vectors
 
@@ -122,3 +123,36 @@ def test_a_wide_controlled_unitary_acts_on_a_mixed_state():
         circuit.channel(qcore.noise.Depolarizing(0.1), *range(6))
     circuit.compose(qcore.GateCircuit(3).unitary(matrix, 2, 0, 1).controlled(3, 4, 5), [4, 1, 3, 0, 2, 5])
     np.testing.assert_allclose(ENGINE.density_matrix(circuit), REFERENCE.density_matrix(circuit), atol=1e-10)
+
+
+@pytest.mark.parametrize(("width", "rows"), [(4, 11), (10, 9), (14, 2)])
+@pytest.mark.parametrize("trained", ["w", "wx", "v"])
+def test_layers_on_loaded_amplitudes_with_shared_and_own_weights(width, rows, trained):
+    """Neighbouring turns share a pass, and the way back leaves the first layer as it is."""
+    rng, x = np.random.default_rng(width), qcore.Parameter("x", 2**width)
+    w, v = qcore.Parameter("w", (2, width, 3)), qcore.Parameter("v", width)
+    circuit = qcore.GateCircuit(width).prepare(x)
+    for qubit in range(width):
+        circuit.ry(v[qubit], qubit)
+    circuit += templates.layered(w)
+    values = {
+        "x": unit_vectors(rng, (rows, 2**width), is_complex=False),
+        "w": rng.normal(size=w.shape),
+        "v": rng.normal(size=(rows, width)),
+    }
+    values["w"][0, 1] = np.pi, 0, 0
+    values["v"][0, 1] = 0  # Together a half turn, which cannot leave its scale pending.
+    observables = [qcore.Z(0), qcore.X(1) @ qcore.Y(width - 1)]
+
+    def function(*given):
+        chosen = values | dict(zip(trained, given))
+        if "x" in trained:
+            chosen["x"] = torch.nn.functional.normalize(chosen["x"], dim=-1)
+        return ENGINE.expectation(circuit, observables, chosen)
+
+    tensors = [torch.tensor(values[name], requires_grad=True) for name in trained]
+    expected = REFERENCE.expectation(
+        circuit, observables, values | {"x": values["x"][0], "v": values["v"][0]}
+    )
+    np.testing.assert_allclose(function(*tensors).detach()[0], expected, rtol=0, atol=1e-10)
+    assert torch.autograd.gradcheck(function, tensors, fast_mode=True, atol=1e-9, rtol=1e-5)

@@ -73,7 +73,7 @@ def test_a_long_file_keeps_its_order_and_its_line_numbers():
 
 
 @pytest.mark.parametrize("text", ["qubit q; h q;", "qubit q; h r;"])
-def test_reading_leaves_the_collector_as_it_was(text):
+def test_reading_leaves_thecollector_as_it_was(text):
     before = gc.get_threshold()
     outcome(text)
     assert gc.get_threshold() == before

@@ -1,34 +1,13 @@
 """The plan for a noisy batch: evolve a few observables backwards once, not every row forwards."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from qcore import blas
 from qcore_numpy.plans import Outcome, Plan, add_into
 from qcore_numpy.program import Gradients, Program, Values
-
-# Below this many multiplications, BLAS's threads cost more than they gain, and far more on a busy machine.
-_WORTH_THREADS = 2**28
-
-_limiting = threading.Lock()
-_libraries = cache(lambda: ThreadpoolController().select(user_api="blas"))
-
-
-@contextmanager
-def _products(size: int) -> Iterator[None]:
-    if size > _WORTH_THREADS or not _limiting.acquire(blocking=False):
-        yield
-        return
-    try:
-        with _libraries().limit(limits=1):
-            yield
-    finally:
-        _limiting.release()
 
 
 @dataclass
@@ -48,12 +27,13 @@ class Backwards:
         states, through_head = self.head(values, rows)
         source = self.observables()
         forms, through_body = self.body(source, values, len(source))
-        with _products(rows * forms.size):
+        size = rows * (forms.size if self.head_is_mixed else 2 * forms.shape[1])
+        with blas.products(size):
             meeting = (_MixedMeeting if self.head_is_mixed else _PureMeeting)(states, forms)
             output = meeting.values()
 
         def pullback(cotangent: np.ndarray) -> Gradients:
-            with _products(rows * forms.size):
+            with blas.products(size):
                 of_forms = meeting.of_forms(cotangent) if self.body.trains else None
                 of_states = meeting.of_states(cotangent) if self.trains_head else None
             found = {} if of_forms is None else through_body(of_forms)[1]

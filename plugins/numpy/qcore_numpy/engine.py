@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from qcore import collector
 from qcore.backend import Bits, EnergyJob, Job, Prepare, Pullback, Readout, Reads, Sampler, Snapshot
 from qcore.errors import unknown
 from qcore_numpy import ENGINE, annealing
@@ -42,7 +43,10 @@ class Engine(Sampler):
 
         def complete(cotangent: np.ndarray) -> dict[str, np.ndarray]:
             found = pullback(cotangent)
-            return {name: found[name] if name in found else np.zeros_like(job.values[name]) for name in names}
+            for name in names:
+                if name not in found:
+                    found[name] = np.zeros_like(job.values[name])
+            return found
 
         return result, complete
 
@@ -53,6 +57,7 @@ class Engine(Sampler):
 
 
 @lru_cache(maxsize=128)
+@collector.seldom()
 def _plan(
     circuit: Snapshot,
     readout: Readout,

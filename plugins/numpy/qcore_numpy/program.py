@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +32,10 @@ _LONGEST_CALL = 2**30
 # Below this many vectors, calling the helpers costs more than it gains. Sharing one state costs the most,
 # as half of it crosses between cores at every stage.
 _WORTH_SHARING, _WORTH_SPLITTING = 60_000, 600_000
+# A workspace of up to this many bytes is taken to stay in the cache.
+_CACHED = 2**21
+# A constant circuit of more steps than this is likely to run once, and stages take long to plan.
+_LONG_CIRCUIT = 3000
 
 _NO_VALUES = np.zeros((1, 0))
 
@@ -64,31 +69,10 @@ class _Extent(NamedTuple):
     workers: int
 
 
-class _Part(NamedTuple):
-    """Some rows of a call."""
-
-    rows: slice
-    source: np.ndarray
-    shared: np.ndarray
-    by_row: np.ndarray
-
-    def split(self, size: int) -> Iterator[_Part]:
-        for start in range(0, self.rows.stop, size):
-            rows = slice(start, min(start + size, self.rows.stop))
-            yield _Part(
-                rows,
-                self.source[rows] if len(self.source) > 1 else self.source,
-                self.shared,
-                self.by_row[rows],
-            )
-
-
-class _Trace(NamedTuple):
-    """What the way back starts from."""
-
-    extent: _Extent
-    frames: np.ndarray
-    workspace: np.ndarray
+# What a call's rows start from: the source, the values that they share, and their own.
+_Inputs: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
+# What the way back starts from: the extent, the frames and the workspace.
+_Trace: TypeAlias = tuple[_Extent, np.ndarray, np.ndarray]
 
 
 class Program:
@@ -99,14 +83,25 @@ class Program:
     ) -> None:
         what = f"A {'mixed' if blueprint.mixed else 'pure'} state of {blueprint.whole.peak} qubits"
         checks.fits_memory((4 if setting.trained else 2) * setting.dtype.itemsize << blueprint.bits, what)
-        self._setting, self._outputs, self._source_size = setting, blueprint.reading.size, 1 << len(source)
+        self._dtype, self._outputs, self._source_size = (
+            setting.dtype,
+            blueprint.reading.size,
+            1 << len(source),
+        )
         self._source_gradients = self._source_size if trains_source else 0
-        self._wide = _is_wide(blueprint.bits, setting.rows / setting.lanes)
+        self._wide = _is_wide(blueprint, setting)
         self._group = 1 if self._wide else setting.lanes
         self._shared, self._by_row = _columns(setting.shared), _columns(setting.by_row)
+        self._trained = [
+            (name, by_row, at)
+            for by_row, columns in enumerate((self._shared, self._by_row))
+            for name, at in columns.items()
+            if name in setting.trained
+        ]
+        self._row_gradients = sum(size for _, size in setting.by_row) * any(t[1] for t in self._trained)
         pools = Pools(self._shared, self._by_row, setting.trained)
-        self._assembly = Assembly(blueprint, pools, source, setting.lanes * self._wide)
-        self._tables = self._assembly.tables(whole_way=trains_source)
+        self._assembly = Assembly(blueprint, pools, source, setting.lanes, self._wide, trains_source)
+        self._tables = self._assembly.tables
         self._seed = self._by_row[NOTES.name].start if blueprint.draws else NONE
         self.trains = trains_source or bool(self._tables.factors["trained"].any())
         self._work = blueprint.cost * self._group // setting.lanes + 20 * len(self._tables.factors) + 200
@@ -116,69 +111,60 @@ class Program:
 
     def __call__(self, source: np.ndarray, values: Values, rows: int) -> tuple[np.ndarray, Backward]:
         """The output, with shape (rows, columns), and the way back."""
-        whole, traces = self._whole(source, values, rows), []
+        inputs, traces = self._inputs(source, values), []
         if self.trains and rows <= self._kept_rows:
-            output, trace = self._forward(whole, keeps=True)
+            output, trace = self._forward(inputs, rows, keeps=True)
             traces.append(trace)
         elif rows <= self._streamed_rows:
-            output = self._forward(whole, keeps=False)[0]
+            output = self._forward(inputs, rows, keeps=False)[0]
         else:
-            output = np.concatenate(
-                [self._forward(part, False)[0] for part in whole.split(self._streamed_rows)]
-            )
-        return output, lambda cotangent: self._way_back(whole, traces, cotangent)
+            parts = _parts(inputs, rows, self._streamed_rows)
+            output = np.concatenate([self._forward(part, count, False)[0] for _, part, count in parts])
+        return output, partial(self._way_back, inputs, traces)
 
     def draw(self, source: np.ndarray, values: Values, rows: int) -> tuple[np.ndarray, Mapping[int, int]]:
         """Each row's notes after its trajectory, and each bit's place in their witness."""
-        whole = self._whole(source, values, rows)
-        for part in whole.split(self._streamed_rows):
-            self._forward(part, keeps=False)
-        return whole.by_row[:, self._by_row[NOTES.name]], self._assembly.places
+        *_, by_row = inputs = self._inputs(source, values)
+        for _, part, count in _parts(inputs, rows, self._streamed_rows):
+            self._forward(part, count, keeps=False)
+        return by_row[:, self._by_row[NOTES.name]], self._assembly.places
 
-    def _whole(self, source: np.ndarray, values: Values, rows: int) -> _Part:
-        source = np.ascontiguousarray(source, self._setting.dtype)
-        return _Part(slice(0, rows), source, _joined(values, self._shared), _joined(values, self._by_row))
+    def _inputs(self, source: np.ndarray, values: Values) -> _Inputs:
+        source = np.ascontiguousarray(source, self._dtype)
+        return source, _joined(values, self._shared), _joined(values, self._by_row)
 
-    def _forward(self, part: _Part, keeps: bool) -> tuple[np.ndarray, _Trace]:
-        rows, source, shared, by_row = part
-        count, dtype = rows.stop - rows.start, source.dtype
-        sizes, size, workers = extent = self._extents.get((count, keeps)) or self._extent(count, keeps)
-        workspace, frames = workspaces.borrow(size, dtype), self._assembly.frames.copy()
-        output = np.zeros((count, sizes.copies, sizes.outputs))
-        arrays = (frames, workspace, source, shared, by_row, output)
-        crew.run(forward, dtype, workers, self._tables, sizes, *arrays, phases=len(frames))
+    def _forward(self, inputs: _Inputs, rows: int, keeps: bool) -> tuple[np.ndarray, _Trace]:
+        sizes, size, workers = extent = self._extents.get((rows, keeps)) or self._extent(rows, keeps)
+        workspace, frames = workspaces.borrow(size, self._dtype), self._assembly.frames.copy()
+        output = np.zeros((rows, sizes.copies * sizes.outputs))
+        arguments = (self._tables, sizes, frames, workspace, *inputs, output)
+        crew.run(forward, self._dtype, workers, *arguments, phases=len(frames))
         if not keeps:
             workspaces.give_back(workspace)
-        return output.sum(axis=1) if sizes.copies > 1 else output[:, 0], _Trace(extent, frames, workspace)
+        if sizes.copies > 1:
+            output = output.reshape(rows, sizes.copies, -1).sum(axis=1)
+        return output, (extent, frames, workspace)
 
     def _way_back(
-        self, whole: _Part, traces: list[_Trace], cotangent: np.ndarray
+        self, inputs: _Inputs, traces: list[_Trace], cotangent: np.ndarray
     ) -> tuple[np.ndarray, Gradients]:
         """The way back uses up its trace, so a second one computes the way forward again."""
-        cotangent, dtype = np.ascontiguousarray(cotangent, np.float64), whole.source.dtype
-        of_source = np.zeros((len(cotangent), self._source_gradients), dtype)
-        if not self.trains:
-            return of_source, {}
-        of_shared, of_rows = np.zeros(whole.shared.shape), np.zeros((len(cotangent), whole.by_row.shape[1]))
-        for part in [whole] if traces else whole.split(self._kept_rows):
-            (sizes, _, workers), frames, workspace = traces.pop() if traces else self._forward(part, True)[1]
-            arrays = (
-                of_source[part.rows],
-                part.shared,
-                part.by_row,
-                cotangent[part.rows],
-                of_shared,
-                of_rows[part.rows],
-            )
-            crew.run(
-                backward, dtype, workers, self._tables, sizes, frames, workspace, *arrays, phases=len(frames)
-            )
-            workspaces.give_back(workspace)
-        trained = self._setting.trained
-        found = {name: of_shared[:, at] for name, at in self._shared.items() if name in trained}
-        return of_source, found | {
-            name: of_rows[:, at] for name, at in self._by_row.items() if name in trained
-        }
+        cotangent, rows = np.ascontiguousarray(cotangent, np.float64), len(cotangent)
+        of_source = np.zeros((rows, self._source_gradients), self._dtype)
+        of_values = of_shared, of_rows = np.zeros(inputs[1].shape), np.zeros((rows, self._row_gradients))
+        if traces:
+            self._backward(traces.pop(), of_source, *inputs[1:], cotangent, of_shared, of_rows)
+        elif self.trains:
+            for at, part, count in _parts(inputs, rows, self._kept_rows):
+                trace = self._forward(part, count, keeps=True)[1]
+                self._backward(trace, of_source[at], *part[1:], cotangent[at], of_shared, of_rows[at])
+        return of_source, {name: of_values[by_row][:, at] for name, by_row, at in self._trained}
+
+    def _backward(self, trace: _Trace, *arrays: np.ndarray) -> None:
+        (sizes, _, workers), frames, workspace = trace
+        arguments = (self._tables, sizes, frames, workspace, *arrays)
+        crew.run(backward, self._dtype, workers, *arguments, phases=len(frames))
+        workspaces.give_back(workspace)
 
     def _rows_that_fit(self, keeps: bool) -> int:
         fewer, more = (self._extent(groups * self._group, keeps) for groups in (crew.size, crew.size + 1))
@@ -195,16 +181,28 @@ class Program:
         states, adjoints = groups if by_group else workers, keeps * (groups if self._wide else workers)
         *starts, end = workspaces.divide(assembly, workers, states, adjoints, keeps * groups)
         extent = (rows, groups, self._group, assembly.copies, self._outputs, self._source_size)
-        room = (assembly.state_size, assembly.slot_size, assembly.scratch_size)
-        sizes = Sizes(*extent, *room, int(by_group), int(keeps), self._seed, *starts)
+        room = (assembly.state_size, assembly.slots, assembly.scratch_size)
+        streams = keeps and not self._wide and workers <= 2 and end * VECTOR_BYTES > _CACHED
+        sizes = Sizes(*extent, *room, int(by_group), int(keeps), int(streams), self._seed, *starts)
         if len(self._extents) > 64:
             self._extents.clear()
         return self._extents.setdefault((rows, keeps), _Extent(sizes, end * VECTOR_BYTES, workers))
 
 
-def _is_wide(bits: int, groups: float) -> bool:
+def _is_wide(blueprint: Blueprint, setting: Setting) -> bool:
     """One state goes across the lanes if a tile would outgrow the cache, or rows are too few."""
+    bits, groups = blueprint.bits, setting.rows / setting.lanes
+    if not setting.shared and not setting.by_row and len(blueprint.whole.stages[0].steps) > _LONG_CIRCUIT:
+        return bits > 13
     return bits > 13 or (bits > 11 and groups <= 1) or (bits > 9 and groups < 0.5)
+
+
+def _parts(inputs: _Inputs, rows: int, size: int) -> Iterator[tuple[slice, _Inputs, int]]:
+    """Each span of at most `size` rows, with its inputs and its length."""
+    source, shared, by_row = inputs
+    for start in range(0, rows, size):
+        at = slice(start, start + size)
+        yield at, (source[at] if len(source) > 1 else source, shared, by_row[at]), min(size, rows - start)
 
 
 def _columns(sizes: tuple[tuple[str, int], ...]) -> dict[str, slice]:
@@ -213,6 +211,7 @@ def _columns(sizes: tuple[tuple[str, int], ...]) -> dict[str, slice]:
 
 
 def _joined(values: Values, names: Mapping[str, slice]) -> np.ndarray:
-    if len(names) > 1:
-        return np.concatenate([values[name] for name in names], axis=1)
-    return np.ascontiguousarray(values[next(iter(names))], np.float64) if names else _NO_VALUES
+    if len(names) == 1:
+        (name,) = names
+        return np.ascontiguousarray(values[name], np.float64)
+    return np.concatenate([values[name] for name in names], axis=1) if names else _NO_VALUES

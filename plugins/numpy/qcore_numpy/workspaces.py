@@ -11,7 +11,7 @@ from qcore_numpy.kernels.tables import GAP
 from qcore_numpy.planning.assembly import Assembly
 
 # Each size keeps at most this many bytes for later calls, in at most this many blocks.
-_KEPT_BYTES, _KEPT_BLOCKS = 2**28, 8
+_KEPT_BYTES, _KEPT_BLOCKS = 2**30, 8
 
 _spare: defaultdict[tuple[np.dtype, int], list[np.ndarray]] = defaultdict(list)
 
@@ -24,7 +24,7 @@ class Parts(NamedTuple):
     adjoints: int
     spare_adjoints: int
     tape: int
-    gradients: int
+    sums: int
     end: int
 
 
@@ -34,9 +34,9 @@ def divide(assembly: Assembly, workers: int, states: int, adjoints: int, kept_gr
     # The odd numbers keep an entry and its adjoint in different sets of the cache.
     state_room = states * assembly.state_size + workers * GAP + 9
     adjoint_room = adjoints * assembly.state_size + workers * GAP + 1
-    sizes = [workers * (assembly.slot_size + assembly.scratch_size + GAP), state_room, in_turn * state_room]
+    sizes = [workers * (3 * assembly.slots + assembly.scratch_size + GAP), state_room, in_turn * state_room]
     sizes += [adjoint_room, in_turn * adjoint_room, kept_groups * assembly.tape_size]
-    return Parts(*itertools.accumulate([*sizes, kept_groups * assembly.gradient_size]))
+    return Parts(*itertools.accumulate([*sizes, kept_groups * assembly.sums_size]))
 
 
 def borrow(size: int, dtype: np.dtype) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from qcore import _collector
+from qcore import collector
 from qcore.cli.options import Budget, Device, DeviceOptions, DryRun, Json, Seed, guarded_keywords, print_bill
 from qcore.cli.output import print_rows
 from qcore.errors import InputError, unknown
@@ -22,7 +22,7 @@ _ROWS = 64
 _SMALL_WIDTH, _SMALL_LENGTH = 8, 2000
 
 
-@_collector.seldom()
+@collector.seldom()
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE.qasm", help="An OpenQASM 2 or 3 program.")],
     device: Device = "numpy",

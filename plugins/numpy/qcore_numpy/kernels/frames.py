@@ -21,7 +21,7 @@ from qcore_numpy.kernels.lanes import (
 )
 from qcore_numpy.kernels.tables import FRAME_SIZE, NONE, ORIGIN, Record, Task
 
-_AHEAD = 32
+_AHEAD = 64
 
 
 @inline
@@ -64,6 +64,20 @@ def relabel(task: Task, operation: Record) -> None:
         task.frame[operation.bit] ^= task.frame[operation.other]
 
 
+@inline
+def fetch(tile: Pointer, size: int) -> None:
+    """Bring a tile into the cache in order, as the processor cannot foresee a walk through its frame."""
+    for entry in range(size):
+        prefetch(tile + entry)
+
+
+@inline
+def fetch_next(tile: Pointer, size: int, worker: int, operation: int, operations: int) -> None:
+    """One operation's share of the tile that this worker will probably take next, which then comes free."""
+    share = size // operations + 1
+    fetch(tile + ((-size if worker % 2 else size) + operation * share), share)
+
+
 @kernel
 def clear(tile: Pointer, frame: Pointer, bits: int, ones: int) -> None:
     """Zero the entries over `bits` in which all of `ones` are set."""
@@ -99,6 +113,29 @@ def transpose(tile: Pointer, frame: Pointer, operation: Record) -> None:
         index ^= moves[lowest_bit(step)]
 
 
+@inline
+def _transfer_vectors(
+    tile: Pointer, near: Pointer, whole: Pointer, far: Pointer, start: int, count: int, outward: bool
+) -> None:
+    """The addresses jump too far for the processor to foresee them, so a second walk runs ahead."""
+    here = next_here = 0
+    there = next_there = start
+    for step in range(1 - _AHEAD, count + 1):
+        if step + _AHEAD <= count:
+            prefetch(tile + next_here)
+            prefetch(whole + next_there)
+            next_here ^= near[lowest_bit(step + _AHEAD)]
+            next_there ^= far[lowest_bit(step + _AHEAD)]
+        if step > 0:
+            entry = vectors(whole + there)
+            if outward:
+                entry[0] = tile[here]
+            else:
+                tile[here] = entry[0]
+            here ^= near[lowest_bit(step)]
+            there ^= far[lowest_bit(step)]
+
+
 @kernel
 def transfer(
     tile: Pointer, stage: Record, columns: Pointer, whole: Pointer, starts: Pointer, live: int, outward: bool
@@ -107,10 +144,9 @@ def transfer(
 
     There, the local bit b moves an entry by `columns[b]`, and each lane begins at `starts[lane]`.
     """
-    near, far, identity = local(0, FRAME_SIZE), local(0, FRAME_SIZE), local(0, FRAME_SIZE)
-    for bit in range(FRAME_SIZE - 1):
-        identity[bit] = 1 << bit
-    walk(identity, stage.entering, near)
+    near, far, bits = local(0, FRAME_SIZE), local(0, FRAME_SIZE), stage.entering
+    for place in range(bit_count(stage.entering)):
+        near[place], bits = bits & -bits, bits & (bits - 1)
     count = walk(columns, stage.entering, far)
     # The shortest moves go first, so that each cache line is used up while it is at hand.
     for last in range(1, bit_count(stage.entering)):
@@ -119,21 +155,12 @@ def transfer(
                 far[place - 1], far[place] = far[place], far[place - 1]
                 near[place - 1], near[place] = near[place], near[place - 1]
     here, there, lanes = 0, 0, lane_count(tile)
+    if stage.aligned:
+        _transfer_vectors(tile, near, whole, far, starts[0], count, outward)
+        return
     for step in range(1, count + 1):
-        if stage.aligned and step % _AHEAD == 1 and step + _AHEAD <= count:
-            # The addresses jump too far for the processor to foresee them.
-            next_here, next_there = here ^ near[lowest_bit(_AHEAD) - 1], there ^ far[lowest_bit(_AHEAD) - 1]
-            for later in range(step + _AHEAD - 1, step + 2 * _AHEAD - 1):
-                next_here ^= near[lowest_bit(later)]
-                next_there ^= far[lowest_bit(later)]
-                prefetch(tile + next_here)
-                prefetch(whole + (starts[0] ^ next_there))
         entry = scalars(tile + here)
-        if stage.aligned and outward:
-            vectors(whole + (starts[0] ^ there))[0] = tile[here]
-        elif stage.aligned:
-            tile[here] = vectors(whole + (starts[0] ^ there))[0]
-        elif outward:
+        if outward:
             for lane in range(lanes):
                 if lane < live:
                     whole[starts[lane] ^ there] = entry[lane]

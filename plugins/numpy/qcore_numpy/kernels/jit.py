@@ -53,9 +53,9 @@ def compiled(function: Any, variant: Hashable, *arguments: Any) -> Callable[...,
 
     So nothing checks them: each `variant` must stand for one set of types, and arrays must be contiguous.
     """
-    if (function, variant) not in _compiled:
-        _compiled[function, variant] = _compile(function, arguments)
-    return _compiled[function, variant]
+    return _compiled.get((function, variant)) or _compiled.setdefault(
+        (function, variant), _compile(function, arguments)
+    )
 
 
 def call(function: Any, variant: Hashable, *arguments: Any) -> None:

@@ -16,10 +16,13 @@ from qcore_numpy.kernels.tables import (
     FIXED,
     FRAME_SIZE,
     NONE,
+    OPENING,
     ORIGIN,
+    PAIRED,
     PHASE,
     SCALED_AFTER,
     SCALED_BEFORE,
+    SECOND,
     Record,
     Task,
     X,
@@ -69,13 +72,29 @@ def _pair(tile: Pointer, low: int, high: int) -> Four:
 
 
 @inline
+def _turned(turn: Four, pair: Four) -> Four:
+    (w, x, y, z), (ar, ai, br, bi) = turn, pair
+    return (
+        w * ar + z * ai - y * br + x * bi,
+        w * ai - z * ar - y * bi - x * br,
+        w * br - z * bi + y * ar + x * ai,
+        w * bi + z * br + y * ai - x * ar,
+    )
+
+
+@inline
 def _put_turned(tile: Pointer, low: int, high: int, turn: Four, pair: Four) -> None:
-    w, x, y, z = turn
-    ar, ai, br, bi = pair
-    tile[low] = w * ar + z * ai - y * br + x * bi
-    tile[low + 1] = w * ai - z * ar - y * bi - x * br
-    tile[high] = w * br - z * bi + y * ar + x * ai
-    tile[high + 1] = w * bi + z * br + y * ai - x * ar
+    tile[low], tile[low + 1], tile[high], tile[high + 1] = _turned(turn, pair)
+
+
+@inline
+def _sums(state: Four, adjoint: Four, sums: Three) -> Three:
+    (ar, ai, br, bi), (lr, li, mr, mi) = state, adjoint
+    return (
+        sums[0] + (lr * bi - li * br + mr * ai - mi * ar),
+        sums[1] + (mr * ar + mi * ai - lr * br - li * bi),
+        sums[2] + (lr * ai - li * ar - mr * bi + mi * br),
+    )
 
 
 @inline
@@ -87,17 +106,18 @@ def _turn_all(state: Pointer, index: int, partner: int, moves: Pointer, count: i
 
 @inline
 def _undo_all(task: Task, index: int, partner: int, moves: Pointer, count: int, inverse: Four) -> Three:
-    along_x = along_y = along_z = splat(task.state, 0.0)
+    zero = splat(task.state, 0.0)
+    sums = (zero, zero, zero)
     for step in range(1, count + 1):
-        ar, ai, br, bi = state = _pair(task.state, index, index ^ partner)
-        lr, li, mr, mi = adjoint = _pair(task.adjoint, index, index ^ partner)
-        along_x += lr * bi - li * br + mr * ai - mi * ar
-        along_y += mr * ar + mi * ai - lr * br - li * bi
-        along_z += lr * ai - li * ar - mr * bi + mi * br
+        state, adjoint = (
+            _pair(task.state, index, index ^ partner),
+            _pair(task.adjoint, index, index ^ partner),
+        )
+        sums = _sums(state, adjoint, sums)
         _put_turned(task.state, index, index ^ partner, inverse, state)
         _put_turned(task.adjoint, index, index ^ partner, inverse, adjoint)
         index ^= moves[lowest_bit(step)]
-    return along_x, along_y, along_z
+    return sums
 
 
 @inline
@@ -120,11 +140,11 @@ def _rescale(task: Task, operation: Record, turn: Four, flag: int) -> tuple[Four
     Where that is not allowed, or would let the numbers grow too far, the turn takes in all that is pending.
     """
     w, x, y, z = turn
-    if operation.kind == PHASE or operation.mask:
+    if operation.kind == PHASE or operation.mask or (operation.other & OPENING and flag == SCALED_BEFORE):
         return turn, False
     scale = task.scale[0]
     task.scale[0] = scale * w
-    defers = operation.variant == FIXED and operation.other & flag != 0
+    defers = (operation.variant == FIXED or flag >= PAIRED) and operation.other & flag != 0
     for lane in range(lane_count(task.scale)):
         defers &= abs(scalars(task.scale)[lane]) > _LEAST_SCALE
     if not defers:
@@ -158,6 +178,27 @@ def turn(task: Task, operation: Record, factors: np.ndarray, constants: Pointer)
 
 
 @kernel
+def turn_two(task: Task, first: Record, second: Record, factors: np.ndarray, constants: Pointer) -> None:
+    """Two PAIRED turns, in half the loads and stores."""
+    scale, state, one = task.scale[0], task.state, splat(task.state, 1.0)
+    (_, a, b, c), is_unit = _rescale(task, first, _product(first, factors, constants, task.slots), PAIRED)
+    (_, x, y, z), is_too = _rescale(task, second, _product(second, factors, constants, task.slots), SECOND)
+    if not (is_unit and is_too):
+        task.scale[0] = scale
+        turn(task, first, factors, constants)
+        turn(task, second, factors, constants)
+        return
+    moves, index = local(0, FRAME_SIZE), task.frame[ORIGIN]
+    across, down = task.frame[first.bit], task.frame[second.bit]
+    for step in range(1, walk(task.frame, first.free & second.free, moves) + 1):
+        upper = _turned((one, a, b, c), _pair(state, index, index ^ across))
+        lower = _turned((one, a, b, c), _pair(state, index ^ down, index ^ down ^ across))
+        _put_turned(state, index, index ^ down, (one, x, y, z), upper[:2] + lower[:2])
+        _put_turned(state, index ^ across, index ^ across ^ down, (one, x, y, z), upper[2:] + lower[2:])
+        index ^= moves[lowest_bit(step)]
+
+
+@kernel
 def undo_turn(task: Task, operation: Record, factors: np.ndarray, constants: Pointer) -> None:
     """TURN and PHASE, on the way back."""
     product, weight = _product(operation, factors, constants, task.slots), 0.5 * task.scale[0] * task.scale[0]
@@ -171,6 +212,14 @@ def undo_turn(task: Task, operation: Record, factors: np.ndarray, constants: Poi
             c += phase_gradient(task, index)
             put_phased(task.state, index, w, -z)
             put_phased(task.adjoint, index, w, -z)
+            index ^= moves[lowest_bit(step)]
+    elif operation.other & OPENING:
+        for step in range(1, count + 1):
+            state, adjoint = (
+                _pair(task.state, index, index ^ partner),
+                _pair(task.adjoint, index, index ^ partner),
+            )
+            a, b, c = _sums(state, adjoint, (a, b, c))
             index ^= moves[lowest_bit(step)]
     elif operation.variant == X:
         a = _undo_all(task, index, partner, moves, count, (w, -x, zero, zero))[0]

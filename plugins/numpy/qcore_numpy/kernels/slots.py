@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from qcore_numpy.kernels.jit import inline, kernel
-from qcore_numpy.kernels.lanes import Pointer, lane_count, local, prefetch, scalars, splat
+from qcore_numpy.kernels.lanes import Pointer, lane_count, local, prefetch, scalars
 from qcore_numpy.kernels.tables import Record, Sizes, Tables, Task
 
 # π/2 in three parts. The first two are short, so that their multiples up to `_REDUCIBLE` are exact.
@@ -65,35 +65,39 @@ def fill_slots(
 
 
 @kernel
+def deposit_gradients(tables: Tables, stage: Record, task: Task, is_wide: bool, by_row: np.ndarray) -> None:
+    """Leave one sum for each slot, as little must cross between cores. Whole rows credit their own values."""
+    lanes = lane_count(task.gradients)
+    for number in range(stage.last_slot - stage.first_slot):
+        slot, found, total = tables.slots[stage.first_slot + number], scalars(task.gradients + number), 0.0
+        for lane in range(lanes):
+            total += found[lane] if lane < task.live else 0.0
+        task.sums[number] = total
+        for term in range(slot.first_of_row, slot.first_of_row if is_wide or not by_row.size else slot.last):
+            for lane in range(task.live):
+                by_row[task.rows[lane], tables.terms[term].column] += tables.terms[term].scale * found[lane]
+
+
+@kernel
 def collect_gradients(
-    tables: Tables, sizes: Sizes, found: Pointer, shared: Pointer, by_row: np.ndarray
+    tables: Tables, sizes: Sizes, sums: Pointer, shared: Pointer, by_row: np.ndarray
 ) -> None:
     """Add up what the tiles found for each slot, in a fixed order, and pass it on to the parameters."""
-    total = local(found[0], 1)
     for stage in tables.stages:
-        count, live = stage.last_slot - stage.first_slot, max(sizes.rows_per_group, 1 << stage.lane_bits)
-        if stage.first_undone == stage.last:
-            continue
+        count, length = stage.last_slot - stage.first_slot, stage.sums_size * lane_count(sums)
+        found = scalars(sums + sizes.groups * stage.sums)
         # Other cores wrote much of this, and the sums below would wait for each vector in turn.
-        for entry in range(min(count * sizes.groups * stage.tiles, _PREFETCHED)):
-            prefetch(found + (sizes.groups * stage.gradients + entry))
-        for number in range(count):
-            slot, overall = tables.slots[stage.first_slot + number], splat(found, 0.0)
+        for entry in range(min(stage.sums_size * sizes.groups * stage.tiles, _PREFETCHED)):
+            prefetch(sums + (sizes.groups * stage.sums + entry))
+        for number in range(count if stage.first_undone < stage.last else 0):
+            slot, overall = tables.slots[stage.first_slot + number], 0.0
+            last_of_row = slot.last if sizes.rows_per_group == 1 and by_row.size else slot.first_of_row
             for group in range(sizes.groups):
-                start = found + (sizes.groups * stage.gradients + group * stage.tiles * count + number)
-                partial = start[0]
-                for tile in range(1, stage.tiles):
-                    partial += start[tile * count]
-                overall += partial
-                total[0] = partial
-                for term in range(slot.first_of_row, slot.last):
-                    for lane in range(live):
-                        row = min(group * sizes.rows_per_group + lane % sizes.rows_per_group, sizes.rows - 1)
-                        by_row[row, tables.terms[term].column] += (
-                            tables.terms[term].scale * scalars(total)[lane]
-                        )
-            total[0], summed = overall, 0.0
-            for lane in range(live):
-                summed += scalars(total)[lane]
+                total = 0.0
+                for tile in range(group * stage.tiles, (group + 1) * stage.tiles):
+                    total += found[tile * length + number]
+                overall += total
+                for term in range(slot.first_of_row, last_of_row):
+                    by_row[group, tables.terms[term].column] += tables.terms[term].scale * total
             for term in range(slot.first, slot.first_of_row):
-                shared[tables.terms[term].column] += tables.terms[term].scale * summed
+                shared[tables.terms[term].column] += tables.terms[term].scale * overall

@@ -5,15 +5,15 @@ import numpy as np
 from qcore_numpy.kernels import tables as t
 from qcore_numpy.kernels.crew import Shift, begin, claim, end, finish, from_own_end, wait_for
 from qcore_numpy.kernels.diagonals import diagonal, undo_diagonal
-from qcore_numpy.kernels.frames import clear, relabel, save, transpose
+from qcore_numpy.kernels.frames import clear, fetch, fetch_next, relabel, save, transpose
 from qcore_numpy.kernels.jit import entry
 from qcore_numpy.kernels.jumps import draw_witness, follow_witness, jump, logic
 from qcore_numpy.kernels.lanes import lane_count, local, pointer, scalars, vectors
 from qcore_numpy.kernels.matrices import FORWARD, INVERSE, TRANSPOSE, multiply
 from qcore_numpy.kernels.mixed import bloch, undo_bloch
-from qcore_numpy.kernels.pure import turn, undo_turn
+from qcore_numpy.kernels.pure import turn, turn_two, undo_turn
 from qcore_numpy.kernels.readouts import read
-from qcore_numpy.kernels.slots import collect_gradients, fill_slots
+from qcore_numpy.kernels.slots import collect_gradients, deposit_gradients, fill_slots
 from qcore_numpy.kernels.tables import NONE, ORIGIN, OUTER, Sizes, Tables
 from qcore_numpy.kernels.tasks import OWN_VECTORS, WHOLE_NUMBERS, exchange, in_turn, open_task
 
@@ -57,6 +57,7 @@ def forward(
         fill_slots(tables, stage, filled == number, pointer(shared), by_row, task)
         filled = number
         if number == 0:
+            fetch(task.state, stage.size * sizes.by_group)
             exchange(task, task.state, stage, pointer(source), sizes.source_size * (len(source) > 1), no)
         else:
             before = scalars(in_turn(memory, sizes.states, sizes.spare_states, number - 1))
@@ -66,10 +67,15 @@ def forward(
         task.frame[ORIGIN] = 0
         for position in range(stage.first, stage.last):
             operation = tables.operations[position]
+            if sizes.streams:
+                fetch_next(task.state, stage.size, shift.worker, position, stage.last)
             if operation.kind == t.RELABEL:
                 relabel(task, operation)
             elif operation.kind <= t.PHASE:
-                turn(task, operation, tables.factors, constants)
+                if operation.other & t.PAIRED:
+                    turn_two(task, operation, tables.operations[position + 1], tables.factors, constants)
+                elif not operation.other & t.SECOND:
+                    turn(task, operation, tables.factors, constants)
             elif operation.kind == t.BLOCH:
                 bloch(task, operation, tables.factors, constants)
             elif operation.kind == t.DIAGONAL:
@@ -131,6 +137,7 @@ def backward(
             continue
         place = (number, from_own_end(shift, number, sizes.groups * stage.tiles), shift.worker)
         task = open_task(tables, sizes, place, frames, memory, own, np.int64(1))
+        fetch(task.state, stage.size)
         fill_slots(tables, stage, filled == number, pointer(shared), by_row, task)
         filled = number
         for slot in range(stage.last_slot - stage.first_slot):
@@ -140,8 +147,13 @@ def backward(
         task.frame[ORIGIN] = frames[number + 1, ORIGIN] // lanes
         if number == len(tables.stages) - 1:
             clear(task.adjoint, task.frame, stage.leaving, np.int64(0))
+        else:
+            fetch(task.adjoint, stage.size)
         for position in range(stage.last - 1, stage.first_undone - 1, -1):
             operation = tables.operations[position]
+            if sizes.streams:
+                undone = stage.last - stage.first_undone
+                fetch_next(task.state, stage.size, shift.worker, position - stage.first_undone, undone)
             if operation.kind == t.RELABEL:
                 relabel(task, operation)
             elif operation.kind <= t.PHASE:
@@ -162,6 +174,7 @@ def backward(
                 save(task, operation, yes)
             elif operation.kind >= t.CORRELATE:
                 read(task, operation, tables.taps, pointer(cotangent), yes)
+        deposit_gradients(tables, stage, task, sizes.rows_per_group == 1, row_gradient)
         if number > 0 and stage.first_undone == stage.first:
             states = in_turn(memory, sizes.states, sizes.spare_states, number - 1)
             adjoints = in_turn(memory, sizes.adjoints, sizes.spare_adjoints, number - 1)
@@ -172,4 +185,4 @@ def backward(
         finish(shift)
     end(shift, tasks)
     if shift.worker == 0:
-        collect_gradients(tables, sizes, memory + sizes.gradients, pointer(shared_gradient), row_gradient)
+        collect_gradients(tables, sizes, memory + sizes.sums, pointer(shared_gradient), row_gradient)

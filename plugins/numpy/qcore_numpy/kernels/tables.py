@@ -30,6 +30,10 @@ UNITAL, TWISTED = 1, 2
 """Flags in the variant of a mixed state's operations."""
 SCALED_AFTER, SCALED_BEFORE = 1, 2
 """Flags of a TURN: a later one, or an earlier one, in its stage can apply a scale that it leaves pending."""
+PAIRED, SECOND = 4, 8
+"""Flags of two neighbouring TURNs that go forward in one pass."""
+OPENING = 16
+"""The flag of a TURN that the way back need not undo, as nothing before it touches its qubit."""
 CHANCES, PARITIES, X_PARITIES, Y_PARITIES = range(4)
 """The variants of CORRELATE."""
 
@@ -72,9 +76,9 @@ TAP = _record("index column care match signs", "weight")
 
 STAGE = _record(
     "first first_undone last first_slot first_row_slot last_slot first_tile tiles size "
-    "lane_bits outer_bits entering leaving aligned settled tape tape_size gradients"
+    "lane_bits outer_bits entering leaving aligned settled tape tape_size sums sums_size"
 )
-"""The way back stops at operation `first_undone`. `tape` and `gradients` are offsets within one group.
+"""The way back stops at operation `first_undone`. `tape` and `sums` are offsets within one group.
 
 `aligned` says that the lanes stay as they were; `settled` holds the tile bits that stay outer.
 """
@@ -112,12 +116,14 @@ class Sizes(NamedTuple):
     outputs: int
     source_size: int
     state_size: int
-    slot_size: int
+    slots: int
     scratch_size: int
     by_group: int
     """1 if each group has its own state; 0 if each worker has one, which it reuses."""
     keeps: int
     """1 if the way back will follow."""
+    streams: int
+    """1 if a batch's kept states outgrow the cache."""
     seed: int
     """The column of a trajectory's seed, which its witness follows; NONE if the rows are not trajectories."""
     states: int
@@ -125,7 +131,7 @@ class Sizes(NamedTuple):
     adjoints: int
     spare_adjoints: int
     tape: int
-    gradients: int
+    sums: int
 
 
 class Task(NamedTuple):
@@ -137,6 +143,8 @@ class Task(NamedTuple):
     slots: Any
     """For each slot, the cosine and sine of half its angle, or its plain value twice."""
     gradients: Any
+    sums: Any
+    """Each slot's gradient, summed over the lanes."""
     tape: Any
     scratch: Any
     twists: Any

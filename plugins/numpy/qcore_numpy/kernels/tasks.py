@@ -62,16 +62,16 @@ def open_task(
     of_group, of_worker = group * sizes.state_size + tile * stage.size, worker * (sizes.state_size + GAP)
     state = of_group if sizes.by_group else of_worker
     adjoint = of_group if sizes.rows_per_group == 1 else of_worker
-    slots = memory + worker * (sizes.slot_size + sizes.scratch_size + GAP)
-    gradients = sizes.groups * stage.gradients + within * (stage.last_slot - stage.first_slot)
+    slots = memory + worker * (3 * sizes.slots + sizes.scratch_size + GAP)
     return Task(
         state=in_turn(memory, sizes.states, sizes.spare_states, number) + state,
         adjoint=in_turn(memory, sizes.adjoints, sizes.spare_adjoints, number) + adjoint,
         frame=numbers,
         slots=slots,
-        gradients=memory + (sizes.gradients + gradients),
+        gradients=slots + 2 * sizes.slots,
+        sums=scalars(memory + (sizes.sums + sizes.groups * stage.sums + within * stage.sums_size)),
         tape=memory + (sizes.tape + sizes.groups * stage.tape + within * stage.tape_size),
-        scratch=slots + sizes.slot_size,
+        scratch=slots + 3 * sizes.slots,
         twists=signs,
         scale=signs + 5,
         live=live,

@@ -1,5 +1,6 @@
 """Laying a blueprint out in stages, as the tables that the kernels walk."""
 
+import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 
@@ -20,13 +21,20 @@ _TILE_BITS = 12
 class Assembly:
     """`tables` and `frames`, and how many vectors each part of the workspace takes.
 
-    `source` gives each loaded bit's stride. Outer qubits fill `wide_lanes` lanes; with none, rows fill them.
+    `source` gives each loaded bit's stride. Outer qubits fill the lanes if it `is_wide`; else rows do.
+    The way back stops at the first trained angle, unless it must go the `whole_way` to the source.
     """
 
     def __init__(
-        self, blueprint: Blueprint, pools: Pools, source: Mapping[int, int], wide_lanes: int
+        self,
+        blueprint: Blueprint,
+        pools: Pools,
+        source: Mapping[int, int],
+        lanes: int,
+        is_wide: bool,
+        whole_way: bool,
     ) -> None:
-        self._blueprint, self._pools, self._lanes = blueprint, pools, wide_lanes
+        self._blueprint, self._pools, self._lanes = blueprint, pools, lanes
         self._stages: list[dict[str, int]] = []
         self._maps: list[np.ndarray] = []
         self._lane_bits: list[int] = []
@@ -35,18 +43,21 @@ class Assembly:
         self.places = {bit: place for place, bit in enumerate(source)}
         """Each bit's place in the last frame."""
         self.copies = self.state_size = self.scratch_size = 1
-        self.slot_size = self.tape_size = self.gradient_size = self._tiles = 0
-        stages, outers = self._cut() if wide_lanes else (blueprint.whole.stages, [[]])
+        self.slots = self.tape_size = self.sums_size = self._tiles = 0
+        stages, outers = self._cut() if is_wide else (blueprint.whole.stages, [[]])
         steps = [step for stage in stages for step in stage.steps]
-        saves = _checkpoints(steps, pools.trained, blueprint.max_gain) if blueprint.mixed else set()
+        if blueprint.mixed:
+            marked = _checkpoints(steps, pools.trained, blueprint.max_gain)
+        else:
+            marked = _opening_turns(steps, () if whole_way else blueprint.start)
         outer_bits = [[bit for qubit in outer for bit in bits_of(qubit, blueprint.mixed)] for outer in outers]
-        for number, stage in enumerate(stages):
-            self._add_stage(stage, outer_bits[number:], saves)
+        settled: list[set[int]] = list(itertools.accumulate(map(set, reversed(outer_bits)), set.intersection))
+        for stage, outer in zip(stages, outer_bits):
+            self._add_stage(stage, outer, settled.pop(), marked)
         self.frames = np.array(self._frames)
+        self.tables = self._tables(0 if whole_way else pools.first_trained())
 
-    def tables(self, whole_way: bool) -> t.Tables:
-        """The way back stops at the first trained angle, unless it must go the `whole_way` to the source."""
-        start = 0 if whole_way else self._pools.first_trained()
+    def _tables(self, start: int) -> t.Tables:
         rows = [row | {"first_undone": min(max(start, row["first"]), row["last"])} for row in self._stages]
         stages = np.array([tuple(row[name] for name in t.STAGE.names or ()) for row in rows], t.STAGE)
         return t.Tables(stages, np.array(self._maps), *self._pools.arrays())
@@ -58,9 +69,9 @@ class Assembly:
         stages = self._blueprint.schedule(capacity).stages
         return stages, outer_qubits(stages, capacity, math.ceil(lane_bits / 2) if mixed else lane_bits)
 
-    def _add_stage(self, stage: Stage, outers: list[list[int]], saves: Collection[int]) -> None:
-        """`outers` holds this stage's outer bits, and then each later one's."""
-        outer, first = outers[0], len(self._pools.operations)
+    def _add_stage(self, stage: Stage, outer: list[int], settled: set[int], marked: Collection[int]) -> None:
+        """Of the `outer` bits, the `settled` ones are outer in every later stage too."""
+        first = len(self._pools.operations)
         writer = StageWriter(self._pools, self._blueprint.mixed, stage, outer, self.places)
         size, slots = 2 << max(writer.local.values(), default=0), writer.slots[2] - writer.slots[0]
         lane_bits = min(len(outer), self._lanes.bit_length() - 1) if outer else 0
@@ -70,8 +81,8 @@ class Assembly:
         aligned = is_full and all(
             old in writer.local and lanes[at] not in before for old, at in leaving.items()
         )
-        writer.write(saves, self._blueprint.reading.strides, leaving if aligned else {})
-        tiles, settled = 1 << (len(outer) - lane_bits), set.intersection(*map(set, outers))
+        writer.write(marked, self._blueprint.reading.strides, leaving if aligned else {})
+        tiles = 1 << (len(outer) - lane_bits)
         self._stages.append(
             {
                 "first": first,
@@ -88,7 +99,8 @@ class Assembly:
                 "settled": sum(1 << place for place, bit in enumerate(outer[lane_bits:]) if bit in settled),
                 "tape": self.tape_size,
                 "tape_size": writer.tape_size,
-                "gradients": self.gradient_size,
+                "sums": self.sums_size,
+                "sums_size": (sums := math.ceil(slots / self._lanes)),
             }
         )
         self._add_maps(
@@ -107,17 +119,18 @@ class Assembly:
             )
         self._frames.append(frame)
         self._tiles += tiles
-        self.state_size, self.slot_size = max(self.state_size, tiles * size), max(self.slot_size, 2 * slots)
+        self.state_size, self.slots = max(self.state_size, tiles * size), max(self.slots, slots)
         self.scratch_size = max(self.scratch_size, writer.scratch_size, size // 2 * self._blueprint.draws)
         self.tape_size += tiles * writer.tape_size
-        self.gradient_size += tiles * slots
+        self.sums_size += tiles * sums
 
     def _add_maps(self, stage: Stage, places: dict[int, int], tile_bits: list[int]) -> None:
         """Where each of the stage's bits comes from, and where it goes in the output."""
         reading, maps = self._blueprint.reading, np.zeros((3, t.FRAME_SIZE), np.int64)
         for bit, place in places.items():
-            maps[[t.SOURCES, t.LOADS], place] |= self.places.get(bit, 0)
+            maps[t.SOURCES, place] |= self.places.get(bit, 0)
             maps[t.STRIDES, place] |= reading.strides.get(bit, 0)
+        maps[t.LOADS] = maps[t.SOURCES]
         if any(step.kind >= t.CORRELATE for step in stage.steps):
             summed = [places[bit] for bit in tile_bits if bit not in reading.strides]
             maps[t.STRIDES, summed] = [reading.size << number for number in range(len(summed))]
@@ -140,3 +153,9 @@ def _checkpoints(steps: Sequence[Step], trained: Collection[str], max_gain: floa
         gain *= math.prod(factor.gain for factor in step.factors)
         gain *= math.inf if step.kind == t.DROP else step.data.gain if isinstance(step.data, Map) else 1
     return saves
+
+
+def _opening_turns(steps: Sequence[Step], loaded: Collection[int]) -> set[int]:
+    """The ids of the turns that are the first steps on `loaded` qubits."""
+    firsts = {qubit: step for step in reversed(steps) for qubit in step.qubits}
+    return {id(step) for qubit, step in firsts.items() if qubit in loaded and step.is_plain_turn}

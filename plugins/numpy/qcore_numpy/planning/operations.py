@@ -13,13 +13,16 @@ from qcore_numpy.planning.steps import Map, Step, bits_of
 
 # With fewer bits in its table, a readout would wait on its own last sum.
 _LEAST_TABLE_BITS = 3
+# A typical first-level cache holds 2^9 vectors.
+_NEAREST_CACHE_BITS = 9
 
 
 class StageWriter:
     """Adds a stage's operations to `pools`.
 
-    `local` and `outer` give each bit's place. `present` holds the bits that the state has at the start,
-    `saves` the ids of the steps after which to checkpoint, and `read` the bits that a whole readout covers.
+    `local` and `outer` give each bit's place. `present` holds the bits that the state has at the start, and
+    `read` those that a whole readout covers. `marked` holds the ids of the steps after which to checkpoint a
+    mixed state, or of a pure state's opening turns.
     """
 
     def __init__(
@@ -35,7 +38,7 @@ class StageWriter:
         self.scratch_size = self.tape_size = 0
 
     def write(
-        self, saves: Collection[int], read: Mapping[int, int], leaving_lanes: Mapping[int, int]
+        self, marked: Collection[int], read: Mapping[int, int], leaving_lanes: Mapping[int, int]
     ) -> None:
         """`leaving_lanes` gives the lane bit in which each of some local bits arrives."""
         first = len(self._pools.operations)
@@ -46,10 +49,12 @@ class StageWriter:
             steps = list(run)
             for step in () if are_phases and self._diagonal(steps) else steps:
                 self._step(step, read)
-                if id(step) in saves:
+                if id(step) in marked and self._mixed:
                     self._emit(t.SAVE, first=self.tape_size)
                     self.tape_size += 1 << self.active.bit_count()
-        self._allow_pending_scales(first)
+                elif id(step) in marked:
+                    self._flag(-1, t.OPENING)
+        self._flag_turns(first)
 
     def _mask(self, bits: Iterable[int]) -> int:
         return sum(1 << self.local[bit] for bit in bits if bit in self.local)
@@ -143,12 +148,29 @@ class StageWriter:
                 taps.append((_packed(index, mask), column, 0, 0, outer, weight))
         self._emit(step.kind, busy, (first, len(taps)), bit=pivot, mask=mask, variant=step.variant)
 
-    def _allow_pending_scales(self, first: int) -> None:
+    def _flag(self, position: int, flag: int) -> None:
+        operation = self._pools.operations[position]
+        self._pools.operations[position] = operation._replace(other=operation.other | flag)
+
+    def _flag_turns(self, first: int) -> None:
+        """Say which turns may leave their scale pending, and which share a pass."""
         operations = self._pools.operations
         turns = [at for at, op in enumerate(operations[first:], first) if op.kind == t.TURN and not op.mask]
-        for at in turns:
-            flags = t.SCALED_AFTER * (at != turns[-1]) | t.SCALED_BEFORE * (at != turns[0])
-            operations[at] = operations[at]._replace(other=flags)
+        for at in turns[:-1]:
+            self._flag(at, t.SCALED_AFTER)
+        for at in [at for at in turns if not operations[at].other & t.OPENING][1:]:
+            self._flag(at, t.SCALED_BEFORE)
+        for at, following in itertools.pairwise(turns[:-1]):
+            if following == at + 1 and _gains_by_pairing(operations[at], operations[following]):
+                self._flag(at, t.PAIRED)
+                self._flag(following, t.SECOND)
+
+
+def _gains_by_pairing(first: Operation, second: Operation) -> bool:
+    """A pair goes as two general turns, which only slow memory makes worthwhile for turns about one axis."""
+    is_general = first.variant == second.variant == t.FIXED
+    is_open = first.bit != second.bit and not first.other & t.SECOND
+    return is_open and (is_general or first.free.bit_count() + 2 > _NEAREST_CACHE_BITS)
 
 
 def _is_pair_phase(step: Step) -> bool:

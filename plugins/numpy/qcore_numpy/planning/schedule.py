@@ -34,6 +34,12 @@ class Stage:
             self.places[qubit] = self.width
             self.width += 1
 
+    def put_first(self, qubits: Collection[int]) -> None:
+        """Give these qubits the lowest places, so that their entries lie side by side."""
+        early = {place for qubit, place in self.places.items() if qubit in qubits}
+        order = sorted(range(self.width), key=lambda place: place not in early)
+        self.places = {qubit: order.index(place) for qubit, place in self.places.items()}
+
 
 class Schedule:
     """`phases` run one after another; within one, steps on different qubits may change order.
@@ -60,8 +66,14 @@ class Schedule:
                 queues[qubit].append(number)
         waiting = [sum(queues[qubit][0] != number for qubit in used) for number, used in enumerate(qubits)]
         ready = [number for number, count in enumerate(waiting) if not count]
+        turns, relabels = [step.is_plain_turn for step in steps], [step.kind == RELABEL for step in steps]
+        is_lone = False
         while ready:
-            number = self._choose(ready, qubits)
+            # Two turns in a row share one pass, and relabelling first makes more of them ready together.
+            wanted = turns if is_lone else relabels
+            first = self._fitting([n for n in ready if wanted[n] and qubits[n] <= self._active], qubits)
+            number = self._choose(ready, qubits) if first is None else first
+            is_lone = not is_lone and turns[number]
             ready.remove(number)
             self._take(steps[number])
             for qubit in qubits[number]:
@@ -71,8 +83,8 @@ class Schedule:
                     if not waiting[following]:
                         bisect.insort(ready, following)
 
-    def _choose(self, ready: list[int], qubits: list[frozenset[int]]) -> int:
-        """The earliest step that needs no new qubit, or else that fits; failing both, a new stage."""
+    def _fitting(self, ready: list[int], qubits: list[frozenset[int]]) -> int | None:
+        """The earliest step that needs no new qubit, or else that fits the stage."""
         stage = self.stages[-1]
         local = stage.places.keys()
         for number in ready:
@@ -81,7 +93,12 @@ class Schedule:
         for number in ready:
             if stage.width_with(qubits[number]) <= self._capacity:
                 return number
-        if stage.steps:
+        return None
+
+    def _choose(self, ready: list[int], qubits: list[frozenset[int]]) -> int:
+        if (number := self._fitting(ready, qubits)) is not None:
+            return number
+        if self.stages[-1].steps:
             self.stages.append(Stage(frozenset(self._active)))
         return ready[0]
 
@@ -132,4 +149,6 @@ def outer_qubits(stages: Sequence[Stage], capacity: int, lane_qubits: int) -> li
             stage.admit(outer.pop())
         lanes = outer[:lane_qubits]
         found.append(outer)
+        if number:
+            stages[number - 1].put_first({*stage.places, *lanes})
     return found

@@ -10,7 +10,7 @@ import numpy as np
 
 from qcore.backend import Angle
 from qcore.circuits.matrices import pauli
-from qcore_numpy.kernels.tables import FIXED
+from qcore_numpy.kernels.tables import FIXED, TURN
 
 PREPARE, TOUCH = -1, -2
 """Steps that become no operation: the first fills the source, and the second makes a qubit join the state."""
@@ -105,6 +105,10 @@ class Step(NamedTuple):
     @property
     def qubits(self) -> tuple[int, ...]:
         return self.controls + self.targets
+
+    @property
+    def is_plain_turn(self) -> bool:
+        return self.kind == TURN and not self.controls
 
     def transposed(self) -> Step:
         """The step that does to observables what this one does to mixed states."""
