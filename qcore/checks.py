@@ -14,7 +14,7 @@ from qcore.errors import InputError, TooLargeError
 # Wide enough for data that was normalised in single precision.
 TOLERANCE = 1e-5
 
-_ROOT = Path("/")
+_ROOT, _DOUBLE = Path("/"), np.dtype(np.float64)
 
 
 def integer(value: Any, what: str, minimum: int = 0) -> int:
@@ -30,6 +30,9 @@ def integer(value: Any, what: str, minimum: int = 0) -> int:
 
 def array(value: Any, what: str, *, real: bool = True) -> np.ndarray:
     """A finite array in double precision, complex only where `real` is false and the data is."""
+    # The usual case, in the quickest way: every call to a device passes here.
+    if type(value) is np.ndarray and value.dtype is _DOUBLE and 0 not in np.isfinite(value).tobytes():
+        return value
     if getattr(value, "requires_grad", False):
         raise InputError(
             f"{what} is a tensor that needs a gradient, which a constant would lose. "
@@ -49,7 +52,7 @@ def array(value: Any, what: str, *, real: bool = True) -> np.ndarray:
         raise InputError(f"{what} must hold numbers in a regular array: {error}") from None
     if data.dtype.kind == "c" and real:
         raise InputError(f"{what} must be real, not complex.")
-    if np.count_nonzero(np.isfinite(data)) != data.size:
+    if not np.isfinite(data).all():
         raise InputError(f"{what} holds NaN or infinity.")
     return data.astype(np.complex128 if data.dtype.kind == "c" else np.float64, copy=False)
 

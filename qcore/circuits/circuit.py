@@ -189,7 +189,8 @@ class Snapshot(Circuit):
         batch_rank = data.ndim - len(parameter.shape)
         if batch_rank < 0 or data.shape[batch_rank:] != parameter.shape:
             raise InputError(f"{what} has shape {data.shape}, but must end in {parameter.shape}.")
-        data = data.reshape((*data.shape[:batch_rank], parameter.size))
+        if len(parameter.shape) != 1:
+            data = data.reshape((*data.shape[:batch_rank], parameter.size))
         if name in self.switches:
             switches = data[..., self.switches[name]]
             if np.count_nonzero(switches * (1 - switches)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,11 +22,15 @@ class Expectations:
     name: ClassVar[str] = "expectations"
     observables: tuple[Observable, ...]
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return (len(self.observables),)
 
-    @property
+    def __hash__(self) -> int:
+        # Caches look this up on every call, and hashing each observable would cost more than a small job.
+        return hash((self.observables[:1], self.shape))
+
+    @cached_property
     def qubits(self) -> tuple[int, ...]:
         return tuple(sorted({qubit for observable in self.observables for qubit in observable.qubits}))
 
@@ -106,20 +111,27 @@ def bind(
     circuit: Snapshot, readout: Readout, values: Mapping[str, Any], shots: int | None
 ) -> tuple[Job, tuple[int, ...]]:
     """The job for a user's `values`, checked, and the shape to which their leading axes broadcast."""
-    if missing := [name for name in circuit.parameters if name not in values]:
-        given = ", ".join(map(repr, values)) or "none"
-        raise InputError(f"No value was given for the parameter {missing[0]!r}. Values given: {given}.")
-    checked = {name: circuit.check_value(name, values[name]) for name in circuit.parameters}
-    shapes = {data.shape[:-1] for data in checked.values() if data.ndim > 1}
-    try:
-        batch = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes) if shapes else ()
-    except ValueError:
-        leading = ", ".join(f"{name!r} has {data.shape[:-1]}" for name, data in checked.items())
-        raise InputError(f"The values' leading axes do not broadcast: {leading}.") from None
+    flat: dict[str, np.ndarray] = {}
+    batch: tuple[int, ...] = ()
+    for name in circuit.parameters:
+        if name not in values:
+            given = ", ".join(map(repr, values)) or "none"
+            raise InputError(f"No value was given for the parameter {name!r}. Values given: {given}.")
+        data = flat[name] = circuit.check_value(name, values[name])
+        if data.ndim > 1 and data.shape[:-1] != batch:
+            batch = _broadcast(flat) if batch else data.shape[:-1]
     rows = math.prod(batch)
-    for name, data in checked.items():
+    for name, data in flat.items():
         size = data.shape[-1]
         if data.size not in (size, rows * size):
             data = np.broadcast_to(data, (*batch, size))
-        checked[name] = np.ascontiguousarray(data).reshape(-1, size)
-    return Job(circuit, readout, checked, rows, shots), batch
+        flat[name] = np.ascontiguousarray(data if data.ndim == 2 else data.reshape(-1, size))
+    return Job(circuit, readout, flat, rows, shots), batch
+
+
+def _broadcast(values: Mapping[str, np.ndarray]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*(data.shape[:-1] for data in values.values()))
+    except ValueError:
+        leading = ", ".join(f"{name!r} has {data.shape[:-1]}" for name, data in values.items())
+        raise InputError(f"The values' leading axes do not broadcast: {leading}.") from None

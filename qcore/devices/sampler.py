@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from qcore import _notebook, checks, gradients, lowering
-from qcore.circuits import Circuit, Parameter, Snapshot
+from qcore.circuits import Circuit, GateCircuit, Parameter, Snapshot
 from qcore.cloud.cost import Cost
 from qcore.devices.capabilities import Capabilities
 from qcore.devices.job import Bits, Density, Expectations, Job, Probabilities, Pullback, Readout, State, bind
@@ -88,13 +88,13 @@ class Sampler(ABC):
     ) -> Any:
         """Expectation values with shape (…, observables); one observable, not in a list, adds no axis."""
         snapshot, shots = _snapshot(circuit), self._shots(shots)
-        listed = tuple(observables) if isinstance(observables, Iterable) else (observables,)
+        listed: Any = observables if hasattr(observables, "__iter__") else (observables,)
         try:
-            readout = _expectations(listed, snapshot.width)
+            readout = _expectations(tuple(listed), snapshot.width)
         except TypeError:
             raise InputError("An observable is a Pauli sum such as qcore.Z(0), or a Diagonal.") from None
         result = self._evaluate(snapshot, readout, values, shots)
-        return result if isinstance(observables, Iterable) else result[..., 0][()]
+        return result if listed is observables else result[..., 0][()]
 
     def probabilities(
         self,
@@ -152,7 +152,7 @@ class Sampler(ABC):
         plain = {name: _detached(value) for name, value in _mapping(values).items()}
         job, batch = bind(snapshot, readout, plain, count)
         bits = self.execute(job).astype(np.int8, copy=False).reshape(*batch, count, *readout.shape)
-        final, recorded = np.split(bits, [len(readout.qubits)], axis=-1)
+        final, recorded = bits[..., : len(readout.qubits)], bits[..., len(readout.qubits) :]
         return Samples(final, records=Samples(recorded, keys=readout.keys))
 
     def minimize(
@@ -178,8 +178,10 @@ class Sampler(ABC):
 
     def _evaluate(self, circuit: Snapshot, readout: Readout, values: Values, shots: int | None) -> Any:
         given = _mapping(values)
-        if _has_tensor(given):
-            return gradients.autograd.evaluate(self, circuit, readout, given, shots)
+        if torch := sys.modules.get("torch"):
+            for value in given.values():
+                if isinstance(value, torch.Tensor):
+                    return gradients.autograd.evaluate(self, circuit, readout, given, shots)
         job, batch = bind(circuit, readout, given, shots)
         return self.execute(job).reshape(batch + readout.shape)
 
@@ -197,7 +199,7 @@ def no_circuits(device: Sampler) -> UnsupportedError:
 
 
 def _snapshot(circuit: Circuit) -> Snapshot:
-    if not isinstance(circuit, Circuit):
+    if type(circuit) is not GateCircuit and not isinstance(circuit, Circuit):
         raise InputError(f"Expected a qcore circuit, not a {type(circuit).__name__}.")
     return circuit.snapshot()
 
@@ -207,17 +209,12 @@ def _read(circuit: Circuit, qubits: Sequence[int] | None) -> tuple[int, ...]:
 
 
 def _mapping(values: Values) -> Mapping[str, Any]:
-    if values is not None and not isinstance(values, dict | Mapping):
+    if type(values) is not dict and values is not None and not isinstance(values, Mapping):
         raise InputError(f"values maps parameter names to arrays; a {type(values).__name__} does not.")
     for key in values or ():
-        if isinstance(key, Parameter):
+        if type(key) is not str:
             return {key.name if isinstance(key, Parameter) else key: v for key, v in (values or {}).items()}
     return values or {}
-
-
-def _has_tensor(values: Mapping[str, Any]) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and any(isinstance(value, torch.Tensor) for value in values.values())
 
 
 def _detached(value: Any) -> Any:

@@ -100,7 +100,14 @@ def to_numbers(bits: np.ndarray) -> np.ndarray:
 
 def draw(probabilities: np.ndarray, shots: int, rng: np.random.Generator) -> np.ndarray:
     """Independent shots from each row's distribution, as bits of shape (rows, shots, log₂ outcomes)."""
-    totals = np.cumsum(np.maximum(probabilities, 0), axis=1, dtype=np.float64)
+    chances, (rows, size) = np.maximum(probabilities, 0, dtype=np.float64), probabilities.shape
+    if shots >= 8 * size:
+        # Counting and shuffling is quicker than a search for each shot. Counts must not turn on the last bit.
+        chances = chances.round(13)
+        counts = rng.multinomial(shots, chances / chances.sum(axis=1, keepdims=True))
+        in_order = np.tile(np.arange(size), rows).repeat(counts.ravel()).reshape(rows, shots)
+        return to_bits(np.arange(size), size.bit_length() - 1).take(rng.permuted(in_order, axis=1), axis=0)
+    totals = np.cumsum(chances, axis=1)
     points = rng.random((len(totals), shots)) * totals[:, -1:]
     outcomes = np.array([row.searchsorted(point, side="right") for row, point in zip(totals, points)])
-    return to_bits(outcomes, totals.shape[1].bit_length() - 1)
+    return to_bits(outcomes, size.bit_length() - 1)

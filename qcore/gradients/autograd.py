@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, reduce
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from qcore.devices.sampler import Sampler
 
 _CPU = torch.device("cpu")
+_needs_gradient = attrgetter("requires_grad")
 _under_torch_func = torch._C._are_functorch_transforms_active
 
 
@@ -45,9 +47,9 @@ def evaluate(
     call = _Call(device, circuit, readout, shots, tuple(values), dtype, tensors[0].device)
     if _under_torch_func():
         return _Evaluate.apply(call, *map(_tensor, values.values()))
-    if not torch.is_grad_enabled() and forward_ad._current_level < 0:
-        return call.result(tuple(values.values()))
-    return _EvaluateEagerly.apply(call, *values.values())
+    if forward_ad._current_level >= 0 or (torch.is_grad_enabled() and any(map(_needs_gradient, tensors))):
+        return _EvaluateEagerly.apply(call, *values.values())
+    return call.result(tuple(values.values()))
 
 
 @cache
@@ -123,7 +125,9 @@ class _Call(NamedTuple):
     def gradients(self, pullback: Pullback, cotangent: Tensor, values: Sequence[Any]) -> dict[str, Tensor]:
         array, shape, found = _array(cotangent), self.readout.shape, {}
         batch = array.shape[: array.ndim - len(shape)]
-        for name, rows in pullback(array.reshape(math.prod(batch), *shape)).items():
+        for name, rows in pullback(
+            array if len(batch) == 1 else array.reshape(math.prod(batch), *shape)
+        ).items():
             value = values[self.names.index(name)]
             if rows.size == value.numel():
                 gradient = torch.from_numpy(rows.reshape(tuple(value.shape)))
@@ -181,7 +185,8 @@ class _EvaluateEagerly(torch.autograd.Function):
     def forward(ctx: Any, call: _Call, *values: Any) -> Tensor:
         ctx.call, tensors = call, tuple(map(_tensor, values))
         ctx.save_for_backward(*tensors)
-        ctx.save_for_forward(*tensors)
+        if forward_ad._current_level >= 0:
+            ctx.save_for_forward(*tensors)
         if not (names := call.used(ctx.needs_input_grad[1:])):
             ctx.pullback = lambda cotangent: {}
             return call.result(values)
