@@ -17,6 +17,7 @@ from qcore.devices.capabilities import Capabilities
 from qcore.devices.job import Bits, Density, Expectations, Job, Probabilities, Pullback, Readout, State, bind
 from qcore.devices.samples import Samples
 from qcore.energy import submission
+from qcore.energy.evaluation import energies
 from qcore.energy.job import EnergyJob, Reads
 from qcore.energy.model import EnergyModel, as_beta
 from qcore.errors import InputError, UnsupportedError
@@ -56,6 +57,10 @@ class Sampler(ABC):
         from qcore.energy import metropolis
 
         return metropolis.anneal(self, job)
+
+    def score(self, job: EnergyJob, bits: np.ndarray) -> np.ndarray:
+        """The energy of each read, with shape (rows, shots). A device overrides it only to be faster."""
+        return energies(job.h, job.edges, job.couplings, bits)
 
     def run_all(self, jobs: Sequence[Job | EnergyJob]) -> list[Any]:
         """Answer all the jobs of one request, in order. Every submission passes through here.

@@ -10,7 +10,6 @@ import numpy as np
 
 from qcore import checks
 from qcore.devices.samples import Samples
-from qcore.energy.evaluation import energies
 from qcore.energy.job import EnergyJob, Reads
 from qcore.energy.model import EnergyModel, as_bits, by_row
 from qcore.errors import DeviceError, InputError, TooLargeError
@@ -47,9 +46,8 @@ def read(
     )
     shape = (job.rows, shots, job.size)
     bits, info = _regulated(device, job) if job.h.size else Reads(np.zeros(shape, dtype=np.int8))
-    # A device may have a faster way to the same numbers.
-    evaluate = getattr(device, "energies", energies) if bits.size else energies
-    found = evaluate(job.h, job.edges, job.couplings, bits).reshape(*batch, shots) + free.offset[..., None]
+    found = device.score(job, bits) if bits.size else np.zeros(shape[:2])
+    found = found.reshape(*batch, shots) + free.offset[..., None]
     info = {
         key: value.reshape(*batch, *value.shape[1:]) if _follows(value, job) else value
         for key, value in info.items()

@@ -35,6 +35,9 @@ class Engine(Sampler):
     def anneal(self, job: EnergyJob) -> Reads:
         return Reads(annealing.anneal(job, self.rng))
 
+    def score(self, job: EnergyJob, bits: np.ndarray) -> np.ndarray:
+        return annealing.energies(job.h, job.edges, job.couplings, bits)
+
     def differentiate(self, job: Job, names: Collection[str]) -> tuple[np.ndarray, Pullback]:
         if job.shots is not None or not job.rows:
             # Estimates from shots have gradients from shots, as they would on hardware.
