@@ -1,13 +1,14 @@
 """A readout of a workload, how qcore answers it, and when two answers agree."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from benchmarks.circuits import qcore_circuit
 from benchmarks.harness import TOLERANCE, Step, difference
-from benchmarks.training import qcore_circuit, qcore_step
+from benchmarks.training import qcore_step
 from benchmarks.workloads import Workload
 
 
@@ -16,11 +17,15 @@ class Question:
     """What to read from a circuit's measured qubits. Values are their ⟨Z⟩."""
 
     circuit: Workload
-    readout: Literal["values", "probabilities", "samples", "gradient", "fisher"] = "values"
+    readout: Literal[
+        "values", "probabilities", "samples", "gradient", "fisher", "energy", "state", "density"
+    ] = "values"
     shots: int = 0
     precision: str = "double"
     on_tensors: bool = False
     repeats: int = 3
+    terms: Mapping[str, float] = field(default_factory=dict)
+    """The energy's Pauli strings, with their weights."""
 
     def tally(self, bits: Any) -> dict[str, Any]:
         """The results for bits of shape (rows, shots, measured qubits)."""
@@ -28,6 +33,7 @@ class Question:
 
     def __str__(self) -> str:
         extras = [f"{self.shots:,} shots"] * bool(self.shots) + ["torch"] * self.on_tensors
+        extras += [f"{len(self.terms)} terms"] * bool(self.terms)
         return ", ".join([str(self.circuit), *extras, self.precision])
 
 
@@ -45,7 +51,11 @@ def ask_qcore(question: Question, precision: str) -> Step:
 
         values = {name: torch.tensor(array) for name, array in values.items()}
     qubits, observables = job.measured, [qcore.Z(qubit) for qubit in job.measured]
+    hamiltonian = qcore.PauliSum.from_labels(question.terms)
     steps: dict[str, Step] = {
+        "energy": lambda: {"energy": device.expectation(circuit, hamiltonian, values)},
+        "state": lambda: {"state": device.state(circuit, values).view(float)},
+        "density": lambda: {"density": device.density_matrix(circuit, values, qubits=qubits).view(float)},
         "values": lambda: {"values": device.expectation(circuit, observables, values)},
         "probabilities": lambda: {"probabilities": device.probabilities(circuit, values, qubits=qubits)},
         "samples": lambda: question.tally(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import training
+from benchmarks.circuits import aer_circuit, qulacs_circuit
 from benchmarks.harness import OURS, Engine, Step, Unsupported, fastest
 from benchmarks.questions import Question, ask_qcore
 
@@ -21,6 +22,19 @@ def _tuned(question: Question, build: Callable[..., Step], settings: Sequence[tu
     is_long = question.shots and question.circuit.noisy
     trial = replace(question, shots=max(_CORES, question.shots // 16)) if is_long else question
     return build(question, *settings[fastest(build(trial, *setting) for setting in settings)])
+
+
+def _in_kind(question: Question, answer: Callable[[np.ndarray, np.ndarray], dict[str, Any]]) -> Step:
+    """The step that gives `answer` the weights and inputs. Asked on tensors, it takes and returns tensors."""
+    job = question.circuit
+    if not question.on_tensors:
+        return partial(answer, job.weights, job.inputs)
+    import torch
+
+    w, x = torch.tensor(job.weights), torch.tensor(job.inputs)
+    return lambda: {
+        name: torch.from_numpy(np.asarray(found)) for name, found in answer(w.numpy(), x.numpy()).items()
+    }
 
 
 def _gradient(question: Question, engine: str) -> Step:
@@ -56,8 +70,8 @@ def _qsim(question: Question, precision: str) -> Step:
         for number, op in enumerate(job.operations):
             if op.name == "measure":
                 gate = cirq.MeasurementGate(1, key=str(number))
-            elif op.probability is not None:
-                gate = channels[op.name](op.probability)
+            elif op.is_channel:
+                gate = channels[op.name](*op.constants)
             else:
                 gate = makers[op.name](*op.bind(job.weights, row)) if op.angles else fixed[op.name]
             circuit.append(gate(*(lines[qubit] for qubit in op.qubits)))
@@ -84,35 +98,29 @@ def _aer(question: Question, precision: str) -> Step:
     """The whole batch in one call, with its parameters bound at run time."""
     if question.readout in ("gradient", "fisher"):
         raise Unsupported("Aer has no derivatives")
-    import qiskit
-    from qiskit_aer import AerSimulator, noise
+    from qiskit import quantum_info, transpile
+    from qiskit_aer import AerSimulator
 
     job = question.circuit
     method = "density_matrix" if job.noisy and not question.shots else "statevector"
-    channels = {
-        "Depolarizing": lambda p: noise.depolarizing_error(4 * p / 3, 1),
-        "AmplitudeDamping": noise.amplitude_damping_error,
-    }
-    x, last_first = qiskit.circuit.ParameterVector("x", job.width), job.measured[::-1]
-    circuit = qiskit.QuantumCircuit(job.width, len(job.measured))
-    for op in job.operations:
-        if op.name == "measure" and question.shots:
-            circuit.measure(*op.qubits, 0)
-        elif op.name == "measure":
-            circuit.append(noise.pauli_error([("I", 0.5), ("Z", 0.5)]), op.qubits)
-        elif op.probability is not None:
-            circuit.append(channels[op.name](op.probability), op.qubits)
-        else:
-            getattr(circuit, op.name)(*op.bind(job.weights, x), *op.qubits)
-    circuit = qiskit.transpile(circuit, AerSimulator(method=method), optimization_level=0)
-    if question.shots:
-        circuit.measure(last_first, range(len(last_first)))
-    elif question.readout == "probabilities":
-        circuit.save_probabilities(last_first)
-    else:
-        for qubit in job.measured:
-            circuit.save_expectation_value(qiskit.quantum_info.Pauli("Z"), [qubit], label=str(qubit))
-    binds = [dict(zip(x, job.inputs.T.tolist()))]
+    circuit, x = aer_circuit(job, samples=bool(question.shots))
+    circuit = transpile(circuit, AerSimulator(method=method), optimization_level=0)
+    wires = [job.width - 1 - qubit for qubit in reversed(job.measured)]
+    match question.readout:
+        case "samples":
+            circuit.measure(wires, range(len(wires)))
+        case "values":
+            for wire in wires:
+                circuit.save_expectation_value(quantum_info.Pauli("Z"), [wire], label=str(wire))
+        case "energy":
+            hamiltonian = quantum_info.SparsePauliOp.from_list(question.terms.items())
+            circuit.save_expectation_value(hamiltonian, range(job.width), label="energy")
+        case "probabilities":
+            circuit.save_probabilities(wires)
+        case "density":
+            circuit.save_density_matrix(wires, label="density")
+        case "state":
+            circuit.save_statevector(label="state")
 
     def build(asked: Question, fuses: bool) -> Step:
         simulator = AerSimulator(
@@ -123,17 +131,18 @@ def _aer(question: Question, precision: str) -> Step:
             shot_branching_enable=any(op.name == "measure" for op in job.operations),
         )
 
-        def step() -> dict[str, Any]:
+        def answer(weights: np.ndarray, inputs: np.ndarray) -> dict[str, Any]:
+            binds = [dict(zip(x, inputs.T.tolist()))]
             result = simulator.run(circuit, parameter_binds=binds, shots=asked.shots or 1).result()
             rows = [result.data(row) for row in range(job.batch)]
             if asked.shots:
                 codes = [np.repeat([int(k, 16) for k in r["counts"]], [*r["counts"].values()]) for r in rows]
                 return asked.tally(_bits(codes, len(job.measured)))
-            if asked.readout == "probabilities":
-                return {"probabilities": [row["probabilities"] for row in rows]}
-            return {"values": [[row[str(qubit)] for qubit in job.measured] for row in rows]}
+            if asked.readout == "values":
+                return {"values": [[row[str(wire)] for wire in reversed(wires)] for row in rows]}
+            return {asked.readout: np.array([row[asked.readout] for row in rows]).view(float)}
 
-        return step
+        return _in_kind(asked, answer)
 
     return _tuned(question, build, [(True,), (False,)])
 
@@ -151,7 +160,7 @@ def _qulacs(question: Question, precision: str) -> Step:
         raise Unsupported("Qulacs is run in double precision, and without trajectories")
     import qulacs
 
-    circuit, slots = training.qulacs_circuit(job)
+    circuit, slots = qulacs_circuit(job)
     state = (qulacs.DensityMatrix if job.noisy else qulacs.QuantumState)(job.width)
     count = len(job.measured)
     signs = 1.0 - 2 * _bits(np.arange(2**count), count)
@@ -182,23 +191,34 @@ def _qulacs(question: Question, precision: str) -> Step:
         chances = run().get_matrix().diagonal().real if job.noisy else abs(run().get_vector()) ** 2
         return chances.reshape(-1, 2**count).sum(axis=0)
 
+    def density() -> np.ndarray:
+        return qulacs.state.partial_trace(run(), range(count, job.width)).get_matrix()
+
+    hamiltonian = qulacs.Observable(job.width)
+    for label, weight in question.terms.items():
+        letters = [f"{letter} {wire}" for wire, letter in enumerate(reversed(label)) if letter != "I"]
+        hamiltonian.add_operator(weight, " ".join(letters))
     readers: dict[str, Callable[[], Any]] = {
+        "energy": lambda: hamiltonian.get_expectation_value(run()),
+        "state": lambda: run().get_vector(),
+        "density": density,
         "fisher": fisher,
         "samples": lambda: run().sampling(question.shots),
     }
     read = readers.get(question.readout, probabilities)
 
-    def step() -> dict[str, Any]:
-        assign(trained, job.weights.tolist())
+    def answer(weights: np.ndarray, inputs: np.ndarray) -> dict[str, Any]:
+        assign(trained, weights.tolist())
         answers = []
-        for row in job.inputs.tolist():
+        for row in inputs.tolist():
             assign(loaded, row)
             answers.append(read())
         if question.shots:
             return question.tally(_bits(answers, count))
-        return {question.readout: np.array(answers) @ signs if question.readout == "values" else answers}
+        found = np.array(answers).view(float)
+        return {question.readout: found @ signs if question.readout == "values" else found}
 
-    return step
+    return _in_kind(question, answer)
 
 
 def _pennylane(question: Question, precision: str, engine: str = "pennylane") -> Step:
@@ -213,17 +233,21 @@ def _pennylane(question: Question, precision: str, engine: str = "pennylane") ->
     name = "lightning.qubit" if engine == "lightning" else "default.mixed" if job.noisy else "default.qubit"
 
     @qml.qnode(qml.device(name, wires=job.width), diff_method=None, shots=question.shots or None)
-    def circuit() -> Any:
-        training.pennylane_gates(job, job.weights, job.inputs.T)
+    def circuit(weights: np.ndarray, inputs: np.ndarray) -> Any:
+        training.pennylane_gates(job, weights, inputs.T)
         if question.readout == "values":
             return [qml.expval(qml.Z(qubit)) for qubit in job.measured]
         return (qml.sample if question.shots else qml.probs)(wires=job.measured)
 
-    if question.shots:
-        return lambda: question.tally(np.reshape(circuit(), (job.batch, question.shots, -1)))
-    if question.readout == "values":
-        return lambda: {"values": np.reshape(circuit(), (-1, job.batch)).T}
-    return lambda: {"probabilities": np.reshape(circuit(), (job.batch, -1))}
+    def answer(weights: np.ndarray, inputs: np.ndarray) -> dict[str, Any]:
+        found = circuit(weights, inputs)
+        if question.shots:
+            return question.tally(np.reshape(found, (job.batch, question.shots, -1)))
+        if question.readout == "values":
+            return {"values": np.reshape(found, (-1, job.batch)).T}
+        return {"probabilities": np.reshape(found, (job.batch, -1))}
+
+    return _in_kind(question, answer)
 
 
 def _is_wide(question: Question, precision: str) -> bool:
@@ -244,9 +268,10 @@ def _aer_contends(question: Question, precision: str) -> bool:
 QCORE = Engine(OURS, ask_qcore)
 QSIM = Engine("qsim", _qsim, ("qsimcirq",), lambda question, precision: precision == "single")
 AER = Engine("aer", _aer, ("qiskit_aer",), _aer_contends)
+QULACS = Engine("qulacs", _qulacs, ("qulacs",), lambda question, precision: precision == "double")
 ENGINES = (
     QCORE,
-    Engine("qulacs", _qulacs, ("qulacs",), lambda question, precision: precision == "double"),
+    QULACS,
     QSIM,
     AER,
     Engine("lightning", partial(_pennylane, engine="lightning"), ("pennylane_lightning",), _is_wide),

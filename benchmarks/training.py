@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks import workloads
+from benchmarks.circuits import qcore_circuit, qulacs_circuit
 from benchmarks.harness import OURS, Engine, Step, Suite, Unsupported
-from benchmarks.workloads import Angle, Workload
+from benchmarks.workloads import Workload
 
 _REAL = {"double": "float64", "single": "float32"}
 _COMPLEX = {"double": "complex128", "single": "complex64"}
@@ -39,22 +40,6 @@ def _through_torch(job: Workload, precision: str, model: Callable[[Any, Any], An
         return {"loss": loss.item(), "gradient": w.grad.numpy()}
 
     return step
-
-
-def qcore_circuit(job: Workload) -> Any:
-    """The job's circuit, with the parameters ``w`` and ``x``."""
-    import qcore
-
-    w, x = qcore.Parameter("w", len(job.weights)), qcore.Parameter("x", job.inputs.shape[1])
-    circuit = qcore.GateCircuit(job.width)
-    if job.amplitude_encoded:
-        circuit.prepare(x)
-    for op in job.operations:
-        if op.probability is None:
-            getattr(circuit, op.name)(*op.bind(w, x), *op.qubits)
-        else:
-            circuit.channel(getattr(qcore.noise, op.name)(op.probability), *op.qubits)
-    return circuit
 
 
 def qcore_step(job: Workload, precision: str, device_name: str = "numpy", **options: Any) -> Step:
@@ -91,10 +76,10 @@ def _tensorcircuit(job: Workload, precision: str) -> Step:
         simulator = tc.DMCircuit if job.noisy else tc.Circuit
         circuit = simulator(job.width, inputs=x if job.amplitude_encoded else None)
         for op in job.operations:
-            if op.probability is None:
-                name, keywords = op.name, dict(zip(("theta", "phi", "lbd"), op.bind(w, x)))
+            if op.is_channel:
+                name, keywords = channels[op.name](*op.constants)
             else:
-                name, keywords = channels[op.name](op.probability)
+                name, keywords = op.name, dict(zip(("theta", "phi", "lbd"), op.bind(w, x)))
             getattr(circuit, name)(*op.qubits, **keywords)
         if job.noisy:
             return eigenvalues @ backend.real(circuit.densitymatrix().diagonal())
@@ -110,45 +95,6 @@ def _tensorcircuit(job: Workload, precision: str) -> Step:
         return {"loss": float(loss), "gradient": np.asarray(gradient)}
 
     return step
-
-
-# A gate as Pauli rotations: (the Pauli on each of its qubits, which of its angles, that angle's factor).
-_PAULI_ROTATIONS = {
-    **{f"r{axis}": [(axis, 0, 1.0)] for axis in ("x", "y", "z", "xx", "yy", "zz")},
-    **{f"cr{axis}": [(f"i{axis}", 0, 0.5), (f"z{axis}", 0, -0.5)] for axis in "xyz"},
-    "u": [("z", 2, 1.0), ("y", 0, 1.0), ("z", 1, 1.0)],
-}
-
-
-def qulacs_circuit(job: Workload) -> tuple[Any, list[tuple[int, Angle, float]]]:
-    """The job's circuit, and for each of its parameters the slot, the angle and that angle's factor."""
-    import qulacs
-
-    gates = qulacs.gate
-    fixed = {"h": gates.H, "cx": gates.CNOT, "cz": gates.CZ, "ccx": gates.TOFFOLI}
-    channels = {"Depolarizing": gates.DepolarizingNoise, "AmplitudeDamping": gates.AmplitudeDampingNoise}
-    circuit = qulacs.ParametricQuantumCircuit(job.width)
-    slots: list[tuple[int, Angle, float]] = []
-    for op in job.operations:
-        wires = [job.width - 1 - qubit for qubit in op.qubits]  # Qulacs's qubit 0 is the least significant.
-        if op.name in fixed:
-            circuit.add_gate(fixed[op.name](*wires))
-            continue
-        if op.probability is not None:
-            circuit.add_gate(channels[op.name](*wires, op.probability))
-            continue
-        if op.name == "measure":  # Summed over its outcomes.
-            circuit.add_gate(gates.DephasingNoise(*wires, 0.5))
-            continue
-        for paulis, which, factor in _PAULI_ROTATIONS[op.name]:
-            acting = {wire: pauli for wire, pauli in zip(wires, paulis) if pauli != "i"}
-            if len(acting) == 1:
-                getattr(circuit, f"add_parametric_R{paulis[-1].upper()}_gate")(*acting, 0.0)
-            else:
-                codes = ["ixyz".index(pauli) for pauli in acting.values()]
-                circuit.add_parametric_multi_Pauli_rotation_gate(list(acting), codes, 0.0)
-            slots.append((len(slots), op.angles[which], -factor))  # Its rotations turn the other way.
-    return circuit, slots
 
 
 def _qulacs(job: Workload, precision: str) -> Step:
@@ -238,8 +184,7 @@ def pennylane_gates(job: Workload, weights: Any, columns: Any) -> None:
         if op.name == "measure":
             qml.PhaseFlip(0.5, wires=op.qubits)
             continue
-        arguments = op.bind(weights, columns) if op.probability is None else [op.probability]
-        getattr(qml, _PENNYLANE_NAMES.get(op.name, op.name))(*arguments, wires=op.qubits)
+        getattr(qml, _PENNYLANE_NAMES.get(op.name, op.name))(*op.bind(weights, columns), wires=op.qubits)
 
 
 def _qnode(job: Workload, precision: str, device: Any, **differentiation: Any) -> Step:

@@ -17,16 +17,24 @@ class Angle(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """A gate under its OpenQASM name, or a channel under its name in ``qcore.noise``."""
+    """A gate under its name in ``qcore.GateCircuit``, or a channel under its name in ``qcore.noise``.
+
+    ``mcx`` is X under any number of controls. ``feedback`` measures one qubit and, on a 1, applies RY to
+    another. ``switched`` is an RY in the rows where its second angle, an input, is 1.
+    """
 
     name: str
     qubits: tuple[int, ...]
     angles: tuple[Angle, ...] = ()
-    probability: float | None = None
+    constants: tuple[Any, ...] = ()
+
+    @property
+    def is_channel(self) -> bool:
+        return self.name[0].isupper()
 
     def bind(self, w: Any, x: Any) -> list[Any]:
-        """Look the angles up in anything that can be indexed."""
-        return [(w if array == "w" else x)[position] for array, position in self.angles]
+        """The arguments before its qubits, with the angles looked up in anything that can be indexed."""
+        return [*((w if array == "w" else x)[position] for array, position in self.angles), *self.constants]
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class Workload:
 
     @property
     def noisy(self) -> bool:
-        return any(op.probability is not None or op.name == "measure" for op in self.operations)
+        return any(op.is_channel or op.name in ("measure", "reset", "feedback") for op in self.operations)
 
     def __str__(self) -> str:
         noise = ", noisy" if self.noisy else ""
@@ -64,7 +72,7 @@ _SHAPES = {
 }
 
 
-class _Builder:
+class Builder:
     """Collects operations, and gives every trained angle a weight of its own."""
 
     def __init__(self, width: int) -> None:
@@ -74,8 +82,10 @@ class _Builder:
 
     def gate(self, name: str, *qubits: int) -> None:
         _, angles = _SHAPES.get(name, (1, 1))
-        weights = tuple(Angle("w", next(self._weights)) for _ in range(angles))
-        self.operations.append(Operation(name, qubits, weights))
+        self.operations.append(Operation(name, qubits, self.weights(angles)))
+
+    def weights(self, number: int) -> tuple[Angle, ...]:
+        return tuple(Angle("w", next(self._weights)) for _ in range(number))
 
     def layer(self, *names: str) -> None:
         for qubit in range(self.width):
@@ -94,7 +104,7 @@ class _Builder:
             self.load(name, qubit, qubit)
 
     def noise(self, name: str, probability: float) -> None:
-        self.operations += [Operation(name, (qubit,), (), probability) for qubit in range(self.width)]
+        self.operations += [Operation(name, (qubit,), (), (probability,)) for qubit in range(self.width)]
 
     def finish(self, batch: int, measured: Iterable[int], seed: Any = 7) -> Workload:
         """Draw the numbers. A circuit that loads no input as an angle starts from amplitudes."""
@@ -132,7 +142,7 @@ def _rings(
     noise: float = 0.0,
     rotations: Sequence[str] = ("rx", "ry", "rz"),
 ) -> Workload:
-    circuit = _Builder(width)
+    circuit = Builder(width)
     if not amplitudes:
         circuit.encode("ry")
     for _ in range(layers):
@@ -144,7 +154,7 @@ def _rings(
 
 
 def _reuploading(width: int, layers: int, batch: int) -> Workload:
-    circuit = _Builder(width)
+    circuit = Builder(width)
     for _ in range(layers):
         for qubit in range(width):
             circuit.load("ry", qubit, 0)
@@ -156,7 +166,7 @@ def _reuploading(width: int, layers: int, batch: int) -> Workload:
 
 
 def _brickwork(width: int, layers: int, batch: int) -> Workload:
-    circuit = _Builder(width)
+    circuit = Builder(width)
     for depth in range(layers):
         if depth % 2 == 0:
             circuit.encode("rx")
@@ -198,7 +208,7 @@ def _draw(seed: int, number: int) -> Workload:
     encoding = pick(["once", "once", "every layer"] + ["amplitudes"] * (width <= 10))
     channel = pick(_CHANNELS)
 
-    circuit, length = _Builder(width), rng.integers(50, 150)
+    circuit, length = Builder(width), rng.integers(50, 150)
     for depth in count():
         if encoding == "every layer" or (encoding == "once" and depth == 0):
             circuit.encode(pick(["rx", "ry"]))
@@ -227,7 +237,7 @@ def layered(
 
     `between` is a channel that follows each layer, or "measure" for one qubit after each but the last.
     """
-    rng, circuit = np.random.default_rng([seed, width, layers]), _Builder(width)
+    rng, circuit = np.random.default_rng([seed, width, layers]), Builder(width)
     entanglers = [name for name, (size, _) in _SHAPES.items() if 2 <= size <= width]
     circuit.encode("ry")
     for depth in range(layers):
@@ -245,7 +255,7 @@ def polarised(seed: int, width: int, layers: int, channel: str) -> Workload:
 
     Every angle is near 0 or π, and CNOTs join even and then odd pairs.
     """
-    rng, circuit = np.random.default_rng([seed, width]), _Builder(width)
+    rng, circuit = np.random.default_rng([seed, width]), Builder(width)
     circuit.encode("ry")
     for _ in range(layers):
         circuit.layer("ry", "rz")
