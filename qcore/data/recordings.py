@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 import numpy as np
-from scipy.signal import resample_poly
 
 from qcore import checks
 from qcore.errors import InputError, TooLargeError, unknown
@@ -115,6 +114,10 @@ def _decode(file: io.IOBase, name: str, rate: int) -> np.ndarray:
         ) from error
     if not len(mono) or not np.isfinite(mono).all():
         raise InputError(f"The recording {name} has {'NaN or infinite' if len(mono) else 'no'} samples.")
+    if own == rate:
+        return mono
+    from scipy.signal import resample_poly
+
     return resample_poly(mono, rate, own)
 
 

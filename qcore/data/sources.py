@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -95,10 +96,10 @@ def _without_columns(source: Source, request: Request) -> Source:
 
 
 def _digits() -> Source:
-    from sklearn.datasets import load_digits
-
-    digits = load_digits()
-    return Source(Split(digits.images / 16, digits.target))
+    """scikit-learn's copy, read from its file, since importing the library takes longer than many fits."""
+    file = metadata.distribution("scikit-learn").locate_file("sklearn/datasets/data/digits.csv.gz")
+    rows = np.loadtxt(str(file), delimiter=",")
+    return Source(Split(rows[:, :-1].reshape(-1, 8, 8) / 16, rows[:, -1].astype(int)))
 
 
 def _folder(folder: Path, request: Request) -> Source:

@@ -5,6 +5,8 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from qcore import collector
+
 from .plots import Block, Plot, Table
 
 _HEADLINE_FIGURES = 4
@@ -28,6 +30,7 @@ _STYLE: Any = {
 }
 
 
+@collector.seldom()
 def render(result: Mapping[str, Any], summary: str, blocks: Sequence[Block]) -> str:
     """The page for a result.json's content and an algorithm's blocks."""
     import jinja2

@@ -15,7 +15,7 @@ from typing import Any, cast
 import torch
 
 import qcore
-from qcore import cloud, registry
+from qcore import cloud, collector, registry
 from qcore.cloud.budget import BudgetLike
 from qcore.data.sources import is_named
 from qcore.errors import BudgetError, InputError
@@ -72,8 +72,10 @@ def run(
     team = _team(request, keywords)
     with cloud.command((place or Path()).resolve(), plain(request)), _folder(team, place, request) as folder:
         keywords = {"seed": seed, **keywords}
-        context = Context(qcore.device(name, **keywords), seed, folder, name, keywords, path)
-        function, start = pkgutil.resolve_name(algorithm.run), time.monotonic()
+        with collector.seldom():  # Both import whole libraries.
+            context = Context(qcore.device(name, **keywords), seed, folder, name, keywords, path)
+            function = pkgutil.resolve_name(algorithm.run)
+        start = time.monotonic()
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(seed))
             outcome: Outcome = function(settings, context)

@@ -10,14 +10,28 @@ from torch.optim.adam import adam
 class FusedAdam:
     """Takes the same steps as `torch.optim.Adam` or, if `decoupled`, `AdamW`. Schedulers need those."""
 
-    def __init__(self, weights: list[torch.Tensor], lr: float, weight_decay: float, decoupled: bool) -> None:
+    def __init__(
+        self,
+        weights: list[torch.Tensor],
+        lr: float,
+        decoupled: bool,
+        weight_decay: float,
+        betas: tuple[float, float] = (0.9, 0.999),
+    ) -> None:
         self._weights = weights
         self._moments = [
             (torch.zeros_like(w), torch.zeros_like(w), torch.zeros((), dtype=torch.float32)) for w in weights
         ]
         self.param_groups: list[dict[str, Any]] = [
             {"lr": lr, "weight_decay": weight_decay, "decoupled_weight_decay": decoupled}
-            | {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False, "fused": True}
+            | {
+                "beta1": betas[0],
+                "beta2": betas[1],
+                "eps": 1e-8,
+                "amsgrad": False,
+                "maximize": False,
+                "fused": True,
+            }
         ]
 
     def step(self, differentiate: Callable[[], torch.Tensor]) -> None:

@@ -78,10 +78,10 @@ class GradientTrainer(Trainer):
             self.state["scheduler"] = self.schedule(self.state["optimizer"])
 
     def _optimizer(self) -> Any:
-        fused = self.optimizer in _FUSED and all(w.is_floating_point() and w.is_cpu for w in self._weights)
-        if fused and self.optimizer in ("adam", "adamw") and not callable(self.schedule):
-            return FusedAdam([*self._weights], self.lr, self.weight_decay, self.optimizer == "adamw")
-        settings: dict[str, Any] = {"fused": True} if fused else {}
+        fusable = all(w.is_floating_point() and w.is_cpu for w in self._weights)
+        if fusable and not callable(self.schedule) and (adam := _plain_adam(self.optimizer)):
+            return FusedAdam([*self._weights], self.lr, weight_decay=self.weight_decay, **adam)
+        settings: dict[str, Any] = {"fused": True} if fusable and self.optimizer in _FUSED else {}
         if self.weight_decay or self.optimizer == "adamw":
             settings["weight_decay"] = self.weight_decay
         make = _OPTIMIZERS[self.optimizer] if isinstance(self.optimizer, str) else self.optimizer
@@ -121,3 +121,15 @@ class GradientTrainer(Trainer):
                 scheduler.step(figure)
         elif scheduler is not None and not self.schedule_steps:
             scheduler.step()
+
+
+def _plain_adam(optimizer: object) -> dict[str, Any] | None:
+    """`FusedAdam`'s settings, if it can stand in: for both names, and for torch's Adam with other betas."""
+    if optimizer in ("adam", "adamw"):
+        return {"decoupled": optimizer == "adamw"}
+    if isinstance(optimizer, partial) and optimizer.func is torch.optim.Adam and not optimizer.args:
+        betas = optimizer.keywords.get("betas", ())
+        is_valid = len(betas) == 2 and all(isinstance(beta, float) and 0 <= beta < 1 for beta in betas)
+        if is_valid and optimizer.keywords.keys() - {"fused"} == {"betas"}:
+            return {"decoupled": False, "betas": betas}
+    return None

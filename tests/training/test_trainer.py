@@ -66,10 +66,19 @@ def test_each_optimizer_finds_the_regression_weights(optimizer, lr):
     assert not model.training
 
 
-@pytest.mark.parametrize(("name", "make"), [("adam", torch.optim.Adam), ("adamw", torch.optim.AdamW)])
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("adam", torch.optim.Adam),
+        ("adamw", torch.optim.AdamW),
+        (None, partial(torch.optim.Adam, betas=(0.5, 0.9))),
+        (None, partial(torch.optim.Adam, betas=(0.5, 0.9), eps=0.1)),
+        (None, partial(torch.optim.AdamW, betas=(0.5, 0.9))),
+    ],
+)
 def test_steps_are_those_of_a_plain_torch_loop(name, make):
     model, plain = linear(), linear()
-    settings = {"optimizer": name, "weight_decay": 0.1, "shuffle": False}
+    settings = {"optimizer": name or make, "weight_decay": 0.1, "shuffle": False}
     history = GradientTrainer(loss=mse_loss, epochs=1, batch_size=16, **settings).fit(model, (X, Y))
     optimizer, total = make(plain.parameters(), lr=0.01, weight_decay=0.1), 0
     for x, y in zip(torch.tensor(X).split(16), torch.tensor(Y).split(16)):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sklearn.metrics import calinski_harabasz_score
+import numpy as np
 
 import qcore
 from qcore.data import Dataset, MinMax, Schema, Standardize, Step, Straighten
@@ -48,9 +48,14 @@ def normalizing(data: Dataset, straighten: bool = True) -> list[Step]:
     x, y = data.train.take(slice(2000))
     if straighten and 1 < len(set(y)) < len(y):
         # Straightening harms where place or slant is the class.
-        before, after = (calinski_harabasz_score(v.reshape(len(v), -1), y) for v in (x, Straighten()(x)))
-        steps += [Straighten()] * bool(after > before)
+        steps += [Straighten()] * (_separation(Straighten()(x), y) > _separation(x, y))
     return steps
+
+
+def _separation(x: np.ndarray, y: np.ndarray) -> float:
+    """The share of the samples' variance that lies between their classes."""
+    within = sum(x[y == label].var(axis=0).sum() * np.mean(y == label) for label in np.unique(y))
+    return float(1 - within / total) if (total := x.var(axis=0).sum()) else 0.0
 
 
 def prepared(data: Dataset, *steps: Step) -> Dataset:

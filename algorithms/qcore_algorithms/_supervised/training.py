@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import torch
-from sklearn.metrics import confusion_matrix
 
 import qcore
 from qcore.data import Dataset
@@ -14,6 +13,7 @@ from qcore.runs import Context, Outcome, plots
 
 from .models import Classifier, in_chunks, weight_count
 from .options import SupervisedOptions
+from .report import confusion
 
 _MOST_EPOCHS, _VALIDATIONS = 60, 15
 
@@ -71,11 +71,10 @@ def compare(
         "cross_entropy": torch.nn.functional.cross_entropy(ours, y).item(),
         "baseline_cross_entropy": torch.nn.functional.cross_entropy(theirs, y).item(),
     }
-    confusion = confusion_matrix(y, ours.argmax(1), labels=range(len(data.classes)))
     labels = tuple(map(str, data.classes))
     blocks = [
         plots.curves("Validation accuracy", histories, "val_accuracy"),
         plots.curves("Training loss", histories, "loss", log="y", caption="Cross-entropy."),
-        plots.heatmap("Test samples", confusion, labels=data.classes, x="predicted", y="true"),
+        confusion("Test samples", data, ours.argmax(1), x="predicted", y="true"),
     ]
     return Outcome(metrics, model, blocks, data, replace(paced(options, data), classes=labels))

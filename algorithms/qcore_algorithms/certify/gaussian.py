@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from scipy.stats import binom
+from scipy.special import bdtr
 from torch import Tensor
 
 import qcore
@@ -147,7 +147,7 @@ class GaussianSmoothing(Certifier):
         rivals = votes.argmax(1)
         votes[close] = self._votes(points[close], max(self.draws, 1000))
         own, other = votes[rows, classes], votes[rows, rivals]
-        return close & (binom.cdf(own, own + other, 0.5) < alpha)
+        return close & (bdtr(own, own + other, 0.5) < alpha)
 
 
 @contextmanager

@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.datasets import make_moons
-from sklearn.model_selection import train_test_split
 
 from qcore import InputError
 from qcore.data import Dataset, Schema, Split, Standardize
@@ -18,15 +16,15 @@ _NOISE, _NOISE_SEED, _SPLIT_SEED = 0.2, 123, 40
 def built_in(task: Task) -> Dataset:
     """20 noisy points of sin πx or |x|, split 15 to 5; or two moons, split 20 to 30."""
     if task == "moons":
+        from sklearn.datasets import make_moons
+
         x, y = make_moons(50, noise=_NOISE, random_state=_NOISE_SEED)
     else:
         x = np.linspace(-1, 1, 20)[:, None]
         y = (np.sin(np.pi * x) if task == "sine" else abs(x))[:, 0]
         y += np.random.RandomState(_NOISE_SEED).normal(0, _NOISE, len(x))
-    rows = train_test_split(
-        np.arange(len(x)), test_size=30 if task == "moons" else 5, random_state=_SPLIT_SEED
-    )
-    train, test = (Split(x, y).take(part) for part in rows)
+    order = np.random.RandomState(_SPLIT_SEED).permutation(len(x))  # As scikit-learn's split draws it.
+    test, train = (Split(x, y).take(rows) for rows in np.split(order, [30 if task == "moons" else 5]))
     schema = Schema(x.shape[1:], classes=(0, 1) if task == "moons" else ())
     data = Dataset(task, train, train.take(slice(0)), test, schema)
     return data.prepare(Standardize()) if task == "moons" else data

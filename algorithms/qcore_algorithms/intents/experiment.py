@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import get_args
 
 import numpy as np
-from sklearn.metrics import confusion_matrix
 
 import qcore
 from qcore.data import Dataset, load_texts
 from qcore.runs import Context, Outcome, plots
 
+from .._supervised.report import confusion
 from .commands import commands
 from .model import Filter, IntentClassifier, open_encoder, pool
 from .options import BERT, HASHED, Options
@@ -57,12 +57,11 @@ def run(options: Options, context: Context) -> Outcome:
         }
         for name, model in models.items()
     ]
-    confusion = confusion_matrix(data.test.y, guesses["quantum"], labels=range(len(data.classes)))
     caption = f"Each of the {len(data.test.y):,} test texts moves an accuracy by {1 / len(data.test.y):.2g}."
     blocks: list[plots.Block] = [
         plots.table("Filters", rows, caption=caption),
         plots.curves("Validation accuracy", histories, "val_accuracy"),
-        plots.heatmap("Confusion", confusion, labels=data.classes, x="predicted", y="labelled"),
+        confusion("Confusion", data, guesses["quantum"], x="predicted", y="labelled"),
     ]
     metrics = {"accuracy": accuracies.pop("quantum")} | {
         f"{name}_accuracy": a for name, a in accuracies.items()

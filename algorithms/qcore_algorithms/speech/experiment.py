@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 import torch
-from sklearn.metrics import confusion_matrix
 
 import qcore
 from qcore.runs import Context, Outcome, plots
 
+from .._supervised.report import confusion
 from .features import FILE, Features
 from .model import Recognizer
 from .options import Filter, Options
@@ -44,13 +44,12 @@ def run(options: Options, context: Context) -> Outcome:
         models[name], histories[str(name)] = _trained(name, features, options, context)
         guesses[name] = models[name].acoustic.predict(each.test.x)
     accuracies = {name: np.mean(guess == data.test.y) for name, guess in guesses.items()}
-    confusion = confusion_matrix(data.test.y, guesses["quantum"], labels=range(len(data.classes)))
     blocks: list[plots.Block] = [
         plots.table(
             "Filters", _rows(accuracies, histories), caption=f"On {len(data.test.y):,} test recordings."
         ),
         plots.curves("Validation accuracy", histories, "val_accuracy"),
-        plots.heatmap("Confusion", confusion, labels=data.classes, x="recognised", y="spoken"),
+        confusion("Confusion", data, guesses["quantum"], x="recognised", y="spoken"),
         picture,
         _NO_PRIVACY,
     ]

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
-
 import qcore
 from qcore.data import Dataset, Principal, Resize, Schema, Standardize, Step, Straighten
 from qcore.runs import Context, Outcome
@@ -65,6 +62,9 @@ def _steps(data: Dataset, options: Options) -> list[Step]:
 
 def _zoomed(data: Dataset) -> Straighten:
     """The zoom at which the pooled pixels tell the classes apart best. So few may do best on the middle."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import log_loss
+
     x, y = data.train.take(slice(4000))
 
     def loss(step: Straighten) -> float:
