@@ -8,7 +8,7 @@ from scipy.stats import chisquare, unitary_group
 import qcore
 from qcore import templates
 from qcore.backend import to_numbers
-from random_circuits import random_job, random_observables, some, unit_vectors
+from random_circuits import random_job, random_kraus, random_observables, some, unit_vectors
 
 ENGINE, REFERENCE = qcore.device("numpy", seed=0), qcore.device("numpy.reference", seed=0)
 
@@ -156,3 +156,32 @@ def test_layers_on_loaded_amplitudes_with_shared_and_own_weights(width, rows, tr
     )
     np.testing.assert_allclose(function(*tensors).detach()[0], expected, rtol=0, atol=1e-10)
     assert torch.autograd.gradcheck(function, tensors, fast_mode=True, atol=1e-9, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("width", "rows", "noisy"), [(4, 11, False), (8, 1, False), (9, 2, False), (5, 2, True)]
+)
+def test_dense_and_sparse_matrices_under_switches(width, rows, noisy):
+    """Rows of a matrix go in pairs, and mostly matrices put even a narrow state across the lanes."""
+    rng, on = np.random.default_rng(width), qcore.Parameter("on", 6)
+    x, circuit = qcore.Parameter("x", 6), qcore.GateCircuit(width)
+    for number in range(6):
+        size = 2 + number % 3
+        circuit.ry(x[number], number % width)
+        circuit.unitary(unitary_group.rvs(2**size, random_state=rng), *some(rng, width, size))
+        with circuit.switched(on[number]):
+            circuit.unitary(
+                np.eye(8)[rng.permutation(8)] * 1j ** rng.integers(4, size=8), *some(rng, width, 3)
+            )
+        if noisy:
+            circuit.channel(random_kraus(rng, 2, 4), *some(rng, width, 2))
+    switches, angles = rng.integers(2, size=(rows, 6)), rng.normal(size=(rows, 6))
+    qubits = some(rng, width, width)
+
+    def read(given, device=ENGINE):
+        return device.probabilities(circuit, {"x": given, "on": switches}, qubits=qubits)
+
+    np.testing.assert_allclose(read(angles), read(angles, REFERENCE), rtol=0, atol=1e-10)
+    assert torch.autograd.gradcheck(
+        read, [torch.tensor(angles, requires_grad=True)], fast_mode=True, atol=1e-9
+    )

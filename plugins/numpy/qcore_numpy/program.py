@@ -136,7 +136,8 @@ class Program:
     def _forward(self, inputs: _Inputs, rows: int, keeps: bool) -> tuple[np.ndarray, _Trace]:
         sizes, size, workers = extent = self._extents.get((rows, keeps)) or self._extent(rows, keeps)
         workspace, frames = workspaces.borrow(size, self._dtype), self._assembly.frames.copy()
-        output = np.zeros((rows, sizes.copies * sizes.outputs))
+        output = np.empty((rows, sizes.copies * sizes.outputs))
+        output.fill(0.0)  # Adding to an untouched page of np.zeros faults twice, and stalls the other cores.
         arguments = (self._tables, sizes, frames, workspace, *inputs, output)
         crew.run(forward, self._dtype, workers, *arguments, phases=len(frames))
         if not keeps:
@@ -194,7 +195,9 @@ def _is_wide(blueprint: Blueprint, setting: Setting) -> bool:
     bits, groups = blueprint.bits, setting.rows / setting.lanes
     if not setting.shared and not setting.by_row and len(blueprint.whole.stages[0].steps) > _LONG_CIRCUIT:
         return bits > 13
-    return bits > 13 or (bits > 11 and groups <= 1) or (bits > 9 and groups < 0.5)
+    # Dense unitaries do so much arithmetic that filling the lanes repays the stages sooner.
+    bits += not blueprint.mixed and 4 * blueprint.whole.matrix_cost > 3 * blueprint.whole.cost
+    return bits > 13 or (bits > 9 and groups <= 2.0 ** (bits - 13))
 
 
 def _parts(inputs: _Inputs, rows: int, size: int) -> Iterator[tuple[slice, _Inputs, int]]:

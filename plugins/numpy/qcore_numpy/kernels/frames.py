@@ -36,6 +36,16 @@ def walk(frame: Pointer, bits: int, moves: Pointer) -> int:
 
 
 @inline
+def shortest_first(far: Pointer, near: Pointer, count: int) -> None:
+    """Order two walks' moves by the first's, so that each of its cache lines is used up while at hand."""
+    for last in range(1, count):
+        for place in range(last, 0, -1):
+            if far[place] < far[place - 1]:
+                far[place - 1], far[place] = far[place], far[place - 1]
+                near[place - 1], near[place] = near[place], near[place - 1]
+
+
+@inline
 def offset(frame: Pointer, bits: int) -> int:
     """How far setting `bits` moves an entry."""
     index = 0
@@ -148,12 +158,7 @@ def transfer(
     for place in range(bit_count(stage.entering)):
         near[place], bits = bits & -bits, bits & (bits - 1)
     count = walk(columns, stage.entering, far)
-    # The shortest moves go first, so that each cache line is used up while it is at hand.
-    for last in range(1, bit_count(stage.entering)):
-        for place in range(last, 0, -1):
-            if far[place] < far[place - 1]:
-                far[place - 1], far[place] = far[place], far[place - 1]
-                near[place - 1], near[place] = near[place], near[place - 1]
+    shortest_first(far, near, bit_count(stage.entering))
     here, there, lanes = 0, 0, lane_count(tile)
     if stage.aligned:
         _transfer_vectors(tile, near, whole, far, starts[0], count, outward)

@@ -1,14 +1,32 @@
 """A constant matrix on several bits: a unitary on a pure state, or any map on a mixed one."""
 
 from qcore_numpy.kernels.frames import gray, odd_in_y, offset, walk
-from qcore_numpy.kernels.jit import kernel
-from qcore_numpy.kernels.lanes import Pointer, local, lowest_bit, splat
+from qcore_numpy.kernels.jit import inline, kernel
+from qcore_numpy.kernels.lanes import Pointer, Vector, local, lowest_bit, splat
 from qcore_numpy.kernels.mixed import twists
+from qcore_numpy.kernels.pure import Four
 from qcore_numpy.kernels.tables import FRAME_SIZE, NONE, ORIGIN, Record, Task
 
 FORWARD, INVERSE, TRANSPOSE = range(3)
 BUNDLE = 4
 """Blocks that are multiplied side by side, so that each coefficient is fetched once for all."""
+
+
+@inline
+def _added(sums: Four, weight: Vector | float, column: Pointer) -> Four:
+    (a, b, c, d), factor = sums, splat(column, weight)
+    return a + factor * column[0], b + factor * column[1], c + factor * column[2], d + factor * column[3]
+
+
+@inline
+def _switched(new: Four, on: Vector, old: Pointer) -> Four:
+    return _added((on * new[0], on * new[1], on * new[2], on * new[3]), 1.0 - on, old)
+
+
+@inline
+def _put(tile: Pointer, corners: Pointer, within: int, row: Four, flip: Pointer) -> None:
+    tile[corners[0] ^ within], tile[corners[1] ^ within] = row[0] * flip[0], row[1] * flip[1]
+    tile[corners[2] ^ within], tile[corners[3] ^ within] = row[2] * flip[2], row[3] * flip[3]
 
 
 @kernel
@@ -18,7 +36,8 @@ def multiply(
     """MATRIX, in one of its three forms.
 
     links[first:last] are its bits. For each form, the next two links say where its rows' starts and its
-    coefficients begin. The columns follow the starts, as in SciPy's compressed rows.
+    coefficients begin. The columns follow the starts, as in SciPy's compressed rows, but rows go in
+    pairs that share their columns: eight sums then hide the latency of each.
     """
     moves, inner = local(0, FRAME_SIZE), local(0, FRAME_SIZE)
     size = 1 << (operation.last - operation.first)
@@ -28,7 +47,7 @@ def multiply(
         links + links[operation.last + 2 * form],
         constants + links[operation.last + 2 * form + 1],
     )
-    columns, signs, held = starts + (size + 1), twists(task, operation), task.scratch
+    columns, signs, held = starts + (size // 2 + 1), twists(task, operation), task.scratch
     on = splat(tile, 1.0) if operation.switch == NONE else task.slots[2 * operation.switch]
     count, index = (
         walk(task.frame, operation.free, moves),
@@ -49,25 +68,18 @@ def multiply(
                 into[block] = tile[corners[block] ^ within] * flip[block]
             within ^= inner[lowest_bit(step)]
         within = 0
-        for step in range(1, size + 1):
-            row, flip = gray(step), flips + BUNDLE * odd_in_y(gray(step))
-            a = b = c = d = splat(tile, 0.0)
+        for step in range(1, size // 2 + 1):
+            row, zero = gray(step), splat(tile, 0.0)
+            even = odd = (zero, zero, zero, zero)
             for entry in range(starts[row], starts[row + 1]):
-                weight, column = splat(tile, weights[entry]), held + BUNDLE * columns[entry]
-                a, b, c, d = (
-                    a + weight * column[0],
-                    b + weight * column[1],
-                    c + weight * column[2],
-                    d + weight * column[3],
+                column = held + BUNDLE * columns[entry]
+                even, odd = (
+                    _added(even, weights[2 * entry], column),
+                    _added(odd, weights[2 * entry + 1], column),
                 )
             if operation.switch != NONE:
-                old, off = held + BUNDLE * row, 1.0 - on
-                a, b, c, d = (
-                    on * a + off * old[0],
-                    on * b + off * old[1],
-                    on * c + off * old[2],
-                    on * d + off * old[3],
-                )
-            tile[corners[0] ^ within], tile[corners[1] ^ within] = a * flip[0], b * flip[1]
-            tile[corners[2] ^ within], tile[corners[3] ^ within] = c * flip[2], d * flip[3]
-            within ^= inner[lowest_bit(step)]
+                even = _switched(even, on, held + BUNDLE * 2 * row)
+                odd = _switched(odd, on, held + BUNDLE * (2 * row + 1))
+            _put(tile, corners, within, even, flips + BUNDLE * odd_in_y(2 * row))
+            _put(tile, corners, within ^ inner[0], odd, flips + BUNDLE * odd_in_y(2 * row + 1))
+            within ^= inner[lowest_bit(step) + 1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qcore_numpy.kernels.diagonals import walk_table, walsh
-from qcore_numpy.kernels.frames import gray, offset, walk
+from qcore_numpy.kernels.frames import gray, offset, shortest_first, walk
 from qcore_numpy.kernels.jit import inline, kernel
 from qcore_numpy.kernels.lanes import Pointer, bit_count, local, lowest_bit, scalars, splat
 from qcore_numpy.kernels.tables import (
@@ -106,9 +106,14 @@ def _through_strides(task: Task, operation: Record, tap: Record, output: Pointer
     tile, index, column = task.adjoint if backward else task.state, task.frame[ORIGIN], 0
     _weigh(task, tap, weights)
     walk(task.frame, operation.mask, moves)
-    for step in range(1, walk(task.strides, operation.mask, jumps) + 1):
-        entry = tile + index if operation.kind == SPILL else task.scratch + gray(step)
-        _exchange(task, entry, weights, output + column, backward)
+    if operation.kind != SPILL:
+        tile, index = task.scratch, 0
+        for bit in range(bit_count(operation.mask)):
+            moves[bit] = 1 << bit
+    count = walk(task.strides, operation.mask, jumps)
+    shortest_first(jumps, moves, bit_count(operation.mask))
+    for step in range(1, count + 1):
+        _exchange(task, tile + index, weights, output + column, backward)
         index ^= moves[lowest_bit(step)]
         column ^= jumps[lowest_bit(step)]
 

@@ -136,7 +136,8 @@ class Pools:
         return len(self._constants) - data.size, len(self._constants)
 
     def _add_sparse(self, matrix: np.ndarray) -> tuple[int, int]:
-        rows, columns = np.nonzero(np.abs(matrix) > 1e-15)
+        pairs = matrix.reshape(-1, 2, len(matrix))
+        rows, columns = np.nonzero((np.abs(pairs) > 1e-15).any(axis=1))
         first = len(self._links)
-        self._links += np.searchsorted(rows, np.arange(len(matrix) + 1)).tolist() + columns.tolist()
-        return first, self._add_constants(matrix[rows, columns])[0]
+        self._links += np.searchsorted(rows, np.arange(len(pairs) + 1)).tolist() + columns.tolist()
+        return first, self._add_constants(pairs[rows, :, columns])[0]

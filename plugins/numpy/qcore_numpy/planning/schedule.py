@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from qcore_numpy.kernels.tables import DROP, LOGIC, RELABEL
+from qcore_numpy.kernels.tables import DROP, LOGIC, MATRIX, RELABEL
 from qcore_numpy.planning.steps import Step
 
 
@@ -44,7 +44,8 @@ class Stage:
 class Schedule:
     """`phases` run one after another; within one, steps on different qubits may change order.
 
-    `cost` counts the entries that the steps pass over, with `base` entries to a qubit.
+    `cost` counts the entries that the steps pass over, with `base` entries to a qubit. Of that,
+    `matrix_cost` goes to matrices, which count as several passes.
     """
 
     def __init__(
@@ -52,7 +53,7 @@ class Schedule:
     ) -> None:
         self._active, self._capacity, self._base = set(start), capacity, base
         self.stages = [Stage(frozenset(start))]
-        self.cost, self.peak = base ** len(start), len(start)
+        self.cost, self.matrix_cost, self.peak = base ** len(start), 0, len(start)
         for qubit in reversed(list(start)) if capacity == math.inf else ():
             self.stages[0].admit(qubit)
         for steps in phases:
@@ -114,7 +115,11 @@ class Schedule:
             self._active.remove(step.targets[0])
             stage.vacant.append(stage.places[step.targets[0]])
         elif step.kind not in (RELABEL, LOGIC):
-            self.cost += self._base ** (len(self._active) - len(step.controls))
+            cost = self._base ** (len(self._active) - len(step.controls))
+            if step.kind == MATRIX:
+                cost *= step.data.passes
+                self.matrix_cost += cost
+            self.cost += cost
 
 
 def with_drops(steps: Sequence[Step], start: Collection[int], kept: Collection[int]) -> list[Step]:

@@ -29,6 +29,11 @@ class Map:
         return Map(self.matrix.T)
 
     @cached_property
+    def passes(self) -> int:
+        """How many turns' passes over the state take as long as its own."""
+        return 3 + int(np.count_nonzero(self.matrix)) // (3 * len(self.matrix))
+
+    @cached_property
     def gain(self) -> float:
         """By how much undoing it can magnify rounding errors: infinite if it cannot be undone."""
         if np.allclose(self.matrix.T @ self.matrix, np.eye(len(self.matrix)), rtol=0, atol=1e-13):
