@@ -1,8 +1,14 @@
-"""Each algorithm's default run through the command line, once, with its imports and its report."""
+"""Each algorithm's default run through the command line, once, beside the imports that no run avoids."""
 
+import importlib
 import json
+import sys
 import tempfile
-from collections.abc import Callable, Mapping
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -10,6 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import OURS, Engine, Step, Suite, Timing
+
+_LIBRARIES = ("torch", "numba", "matplotlib.figure")
+# A moment belongs to the first part that has a module on the stack.
+_PARTS = {"imports": "importlib._bootstrap", "device": "qcore_numpy", "report": "qcore.runs.report"}
+_SAMPLE_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -24,24 +35,60 @@ class Command:
         return f"`qcore run {self.algorithm}`"
 
 
+@contextmanager
+def _seconds_by_part() -> Iterator[dict[str, float]]:
+    """Where this thread's time goes, by samples of its stack, since a tracer would slow it down."""
+    seconds, watched, done = dict.fromkeys(_PARTS, 0.0), threading.get_ident(), threading.Event()
+
+    def watch() -> None:
+        last = time.perf_counter()
+        while not done.wait(_SAMPLE_SECONDS):
+            stack = traceback.walk_stack(sys._current_frames()[watched])
+            modules = " ".join(frame.f_globals.get("__name__", "") for frame, _ in stack)
+            before, last = last, time.perf_counter()
+            if part := next((part for part, module in _PARTS.items() if module in modules), None):
+                seconds[part] += last - before
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield seconds
+    finally:
+        done.set()
+        watcher.join()
+
+
 def _qcore(job: Command, precision: str) -> Step:
     def step() -> dict[str, Any]:
-        from qcore.cli import main
+        with _seconds_by_part() as seconds, tempfile.TemporaryDirectory() as folder:
+            from qcore.cli import main
 
-        with tempfile.TemporaryDirectory() as folder:
             try:
                 main(["run", job.algorithm, "--seed", str(job.seed), "--out", folder])
             except SystemExit as end:
                 if end.code:
                     raise
             metrics = json.loads(Path(folder, "result.json").read_text())["metrics"]
-        return {name: value for name, value in metrics.items() if isinstance(value, int | float)}
+        numbers = {name: value for name, value in metrics.items() if isinstance(value, int | float)}
+        return numbers | {f"{part}_s": spent for part, spent in seconds.items()}
 
     return step
 
 
-def _first_metrics(timings: Mapping[str, Timing]) -> str:
-    return ", ".join(f"{name} {value:.3g}" for name, value in islice(timings[OURS].results.items(), 2))
+def _imports(job: Command, precision: str) -> Step:
+    def step() -> dict[str, Any]:
+        for library in _LIBRARIES:
+            importlib.import_module(library)
+        return {}
+
+    return step
+
+
+def _remark(timings: Mapping[str, Timing]) -> str:
+    run = timings[OURS]
+    shares = ", ".join(f"{part} {run.results[f'{part}_s'] / run.median_s:.0%}" for part in _PARTS)
+    metrics = ", ".join(f"{name} {value:.3g}" for name, value in islice(run.results.items(), 2))
+    return f"{shares}; {metrics}"
 
 
 def _jobs(seed: int) -> dict[str, Callable[[], Command]]:
@@ -50,4 +97,5 @@ def _jobs(seed: int) -> dict[str, Callable[[], Command]]:
     return {f"run-{name}": partial(Command, name, seed) for name in registry.algorithms()}
 
 
-SUITES = (Suite("algorithms", "Default runs", _jobs, [Engine(OURS, _qcore)], remark=_first_metrics),)
+ENGINES = (Engine(OURS, _qcore), Engine("imports", _imports, is_baseline=True))
+SUITES = (Suite("algorithms", "Default runs", _jobs, ENGINES, remark=_remark),)
