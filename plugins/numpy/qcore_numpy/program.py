@@ -195,8 +195,8 @@ def _is_wide(blueprint: Blueprint, setting: Setting) -> bool:
     bits, groups = blueprint.bits, setting.rows / setting.lanes
     if not setting.shared and not setting.by_row and len(blueprint.whole.stages[0].steps) > _LONG_CIRCUIT:
         return bits > 13
-    # Dense unitaries do so much arithmetic that filling the lanes repays the stages sooner.
-    bits += not blueprint.mixed and 4 * blueprint.whole.matrix_cost > 3 * blueprint.whole.cost
+    # Dense matrices do so much arithmetic that filling the lanes repays the stages sooner.
+    bits += 4 * blueprint.whole.matrix_cost > 3 * blueprint.whole.cost
     return bits > 13 or (bits > 9 and groups <= 2.0 ** (bits - 13))
 
 
