@@ -1,5 +1,7 @@
 """The `qcore` command. Each module in `commands` is one subcommand."""
 
+import atexit
+import gc
 import importlib
 import io
 import pkgutil
@@ -75,6 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None and threading.current_thread() is threading.main_thread():
         # A cluster's scheduler ends a job with SIGTERM, which should leave a checkpoint as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        atexit.register(gc.freeze)  # Or Python would take the libraries apart, object by object, as it exits.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from qcore import collector
 from qcore.cli.algorithms import algorithm_group
 from qcore.cli.options import print_bill
 from qcore.cli.output import print_rows
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def _run(algorithm: "Algorithm", /, **keywords: Any) -> None:
-    from qcore.training.team import Team
+    with collector.seldom():
+        from qcore.training.team import Team
 
     if not Team(join=True).rank:
         return _run_and_print(algorithm, keywords)

@@ -1,5 +1,3 @@
-import atexit
-import gc
 import heapq
 import json
 import shutil
@@ -44,7 +42,6 @@ def command(
     from qcore.circuits import Measure
 
     keywords = guarded_keywords(device, option, budget, dry_run, seed=seed, shots=shots)
-    atexit.register(gc.freeze)  # Or Python would take the libraries apart, object by object, as it exits.
     circuit = qcore.qasm.load(file)
     values = _values(circuit, inputs or [])
     measures = any(isinstance(operation, Measure) for operation in circuit)
