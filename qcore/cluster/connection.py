@@ -1,10 +1,11 @@
 """Reaching a Dask scheduler, or starting a local one."""
 
+import asyncio
 import atexit
 import logging
 import multiprocessing
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -60,6 +61,9 @@ def _open(scheduler: str | None, workers: int | None) -> Any:
     local = _local_cluster(workers) if scheduler is None else None
     patience = _SECONDS_FOR_A_WORKER if local else _SECONDS_TO_CONNECT
     try:
+        if scheduler is not None:
+            with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.
+                thread.submit(asyncio.run, _greet(scheduler)).result()
         client = distributed.Client(local or scheduler, timeout=patience, set_as_default=False)
         atexit.register(client.close)
         client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
@@ -70,6 +74,20 @@ def _open(scheduler: str | None, workers: int | None) -> Any:
     for stream in (client.scheduler_comm, *ours):
         stream.interval = 0
     return client
+
+
+async def _greet(scheduler: str) -> None:
+    """A client's own timeout does not cover a peer that accepts the connection and then says nothing."""
+    from distributed import Security, rpc
+
+    try:
+        async with (
+            asyncio.timeout(_SECONDS_TO_CONNECT),
+            rpc(scheduler, connection_args=Security().get_connection_args("client")) as peer,
+        ):
+            await peer.identity()
+    except TimeoutError:
+        raise OSError(f"no answer came in {_SECONDS_TO_CONNECT} seconds.") from None
 
 
 def _local_cluster(workers: int | None) -> Any:

@@ -157,10 +157,13 @@ def test_killing_a_worker_changes_no_result():
     assert victim not in client.run(os.getpid).values()
 
 
-def test_an_unreachable_scheduler_is_named(monkeypatch):
+@pytest.mark.parametrize("accepts", [False, True])
+def test_an_unreachable_scheduler_is_named(accepts, monkeypatch):
     monkeypatch.setattr("qcore.cluster.connection._SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
+        if accepts:
+            ours.listen()
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         with pytest.raises(qcore.DeviceError, match=address):
             qcore.device("numpy", cluster=address)
