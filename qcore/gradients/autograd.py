@@ -125,10 +125,11 @@ class _Call(NamedTuple):
     def gradients(self, pullback: Pullback, cotangent: Tensor, values: Sequence[Any]) -> dict[str, Tensor]:
         array, shape, found = _array(cotangent), self.readout.shape, {}
         batch = array.shape[: array.ndim - len(shape)]
+        given = dict(zip(self.names, values))
         for name, rows in pullback(
             array if len(batch) == 1 else array.reshape(math.prod(batch), *shape)
         ).items():
-            value = values[self.names.index(name)]
+            value = given[name]
             if rows.size == value.numel():
                 gradient = torch.from_numpy(rows.reshape(tuple(value.shape)))
             else:

@@ -185,3 +185,12 @@ def test_dense_and_sparse_matrices_under_switches(width, rows, noisy):
     assert torch.autograd.gradcheck(
         read, [torch.tensor(angles, requires_grad=True)], fast_mode=True, atol=1e-9
     )
+
+
+def test_z_strings_of_a_wide_state_are_read_before_its_last_cnots():
+    rng, w = np.random.default_rng(0), qcore.Parameter("w", (2, 18, 3))
+    circuit, values = templates.layered(w).swap(3, 11).cx(17, 2), {"w": rng.normal(size=w.shape) / 3}
+    observables = [qcore.Z(0), qcore.Z(2) @ qcore.Z(3) - 2 * qcore.Z(17), qcore.Z(11)]
+    expected = REFERENCE.expectation(circuit, observables, values)
+    assert np.abs(expected).min() > 1e-3
+    np.testing.assert_allclose(ENGINE.expectation(circuit, observables, values), expected, rtol=0, atol=1e-10)

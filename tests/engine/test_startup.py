@@ -1,5 +1,6 @@
 """A new process that finds its kernels on disk."""
 
+import os
 import subprocess
 import sys
 
@@ -21,3 +22,17 @@ print("numba.np.arraymath" in sys.modules)  # Which imports SciPy."""
 def test_cached_kernels_load_without_numbas_library():
     *_, second = (subprocess.check_output([sys.executable, "-c", SCRIPT], text=True) for _ in range(2))
     assert second == "False\n"
+
+
+def test_a_truncated_cache_is_written_anew(tmp_path):
+    script = (
+        "import numpy; from qcore_numpy.kernels import crew, jit\n"
+        "jit.call(crew._linger, None, numpy.zeros(16, numpy.int64), 1, 0)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    for pattern, length in ("*.nbi", 0), ("*.nbc", 100):
+        (file,) = tmp_path.rglob(pattern)
+        os.truncate(file, length)
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+        assert file.stat().st_size > length

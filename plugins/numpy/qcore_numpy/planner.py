@@ -24,7 +24,7 @@ from qcore.observables import PauliString, walsh
 from qcore_numpy import densities
 from qcore_numpy.backwards import Backwards
 from qcore_numpy.planning.blueprint import Blueprint, Reading, Terms
-from qcore_numpy.planning.cones import cones
+from qcore_numpy.planning.cones import before_last_cnots, cones
 from qcore_numpy.planning.heisenberg import Split, pauli_rows, split_circuit
 from qcore_numpy.planning.mixed import MixedTranslation
 from qcore_numpy.planning.pure import PureTranslation, extra_qubits
@@ -39,6 +39,8 @@ _CALL_COST = 400_000
 _LARGEST_FORMS = 2**26
 # Cones of up to this many qubits are not worth telling apart.
 _SMALL_CONE = 6
+# Past this many qubits, a stage that only relabels costs more than reading longer strings.
+_WIDE_CONE = 17
 
 
 class Choice(NamedTuple):
@@ -205,6 +207,8 @@ class Planner:
                 string: [(places[at], weight) for at, weight in shares] for string, shares in chosen.items()
             }
             steps = [step for step, need in zip(translation.steps, needs) if need & members]
+            if not mixed and len({qubit for step in steps for qubit in step.qubits}) > _WIDE_CONE:
+                steps, chosen = before_last_cnots(steps, chosen)
             choices = [self.forward(steps, Reading.of_terms(chosen, len(columns), mixed), mixed)]
             if mixed and self.split is not None and len(columns) < self.setting.rows:
                 choices.append(self._backwards(chosen, len(columns)))

@@ -1,12 +1,13 @@
 """Shots: drawn from exact probabilities, or each from its own trajectory, whichever costs less."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from qcore import TooLargeError
-from qcore.backend import Bits, Job, Measure, Snapshot, draw, to_bits
+from qcore.backend import Bits, Job, Measure, Operation, Snapshot, draw, to_bits
 from qcore_numpy.kernels.tables import JUMP
 from qcore_numpy.planner import Planner, needed
 from qcore_numpy.planning.blueprint import Blueprint, Reading
@@ -155,15 +156,18 @@ def choose_shots(planner: Planner, readout: Bits, shots: int) -> Sampling:
     groups = _independent(circuit, wires) if circuit.width > _SMALL_PART else []
     if len(groups) < 2:
         return _choose_whole(planner, readout, shots)
+    owners = {wire: number for number, group in enumerate(groups) for wire in group}
+    operations, columns = defaultdict[int | None, list[Operation]](list), defaultdict[int, list[int]](list)
+    for operation in circuit:
+        operations[owners.get(operation.qubits[0]) if operation.qubits else None].append(operation)
+    for column, wire in enumerate(wires):
+        columns[owners[wire]].append(column)
     parts = []
-    for group in groups:
-        qubits = tuple(qubit for qubit in readout.qubits if qubit in group)
-        keys = tuple(key for key in readout.keys if key in group)
-        own = circuit.rewritten(operation for operation in circuit if group.intersection(operation.qubits))
-        sample = _choose_whole(
-            Planner(own, planner.setting, planner.is_complex, keys), Bits(qubits, keys), shots
-        )
-        parts.append((sample, [column for column, wire in enumerate(wires) if wire in group]))
+    for number, own in columns.items():
+        qubits = tuple(readout.qubits[column] for column in own if column < len(readout.qubits))
+        keys = tuple(readout.keys[column - len(readout.qubits)] for column in own[len(qubits) :])
+        part = Planner(circuit.rewritten(operations[number]), planner.setting, planner.is_complex, keys)
+        parts.append((_choose_whole(part, Bits(qubits, keys), shots), own))
     return FromParts(parts, len(wires))
 
 
@@ -176,8 +180,10 @@ def _independent(circuit: Snapshot, read: Sequence[int | str]) -> list[set[int |
         )
         wires: list[int | str] = [*operation.qubits, *keys]
         if wires and not ties.get(wires[0], set()).issuperset(wires):
-            joined = set().union(*(ties.get(wire, {wire}) for wire in wires))
-            ties.update(dict.fromkeys(joined, joined))
+            joined, *others = sorted((ties.setdefault(wire, {wire}) for wire in wires), key=len, reverse=True)
+            for newcomers in [other - joined for other in others if other is not joined]:
+                joined |= newcomers
+                ties.update(dict.fromkeys(newcomers, joined))
     groups: list[set[int | str]] = []
     for tied in {id(tied): tied for tied in (ties.setdefault(wire, {wire}) for wire in read)}.values():
         if groups and len(groups[-1]) + len(tied) <= _SMALL_PART:

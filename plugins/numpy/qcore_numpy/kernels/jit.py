@@ -1,9 +1,9 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -81,9 +81,15 @@ def _compile(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
 @cache  # Machine code points into the result, which must live as long.
 def _load(function: Any, signature: tuple[Any, ...]) -> Any:
     """What Numba's cache holds for an entry point, or None."""
-    with suppress(RuntimeError):  # There is no cache folder.
-        return FunctionCache(function.py_func).load_overload(signature, _loader(function.typingctx))
-    return None
+    try:
+        stored = FunctionCache(function.py_func)
+    except RuntimeError:  # There is no cache folder.
+        return None
+    try:
+        return stored.load_overload(signature, _loader(function.typingctx))
+    except (EOFError, pickle.UnpicklingError):  # A crash or a full disk cut a file short.
+        stored.flush()
+        return None
 
 
 class _Loader(CPUContext):

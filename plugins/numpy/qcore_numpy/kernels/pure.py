@@ -18,11 +18,9 @@ from qcore_numpy.kernels.tables import (
     NONE,
     OPENING,
     ORIGIN,
-    PAIRED,
     PHASE,
     SCALED_AFTER,
     SCALED_BEFORE,
-    SECOND,
     Record,
     Task,
     X,
@@ -134,17 +132,14 @@ def phase_gradient(task: Task, index: int) -> Vector:
 
 
 @inline
-def _rescale(task: Task, operation: Record, turn: Four, flag: int) -> tuple[Four, bool]:
+def _rescale(task: Task, turn: Four, defers: bool) -> tuple[Four, bool]:
     """Divide a general turn by its w, which saves a quarter of the arithmetic, and leave that factor pending.
 
     Where that is not allowed, or would let the numbers grow too far, the turn takes in all that is pending.
     """
     w, x, y, z = turn
-    if operation.kind == PHASE or operation.mask or (operation.other & OPENING and flag == SCALED_BEFORE):
-        return turn, False
     scale = task.scale[0]
     task.scale[0] = scale * w
-    defers = (operation.variant == FIXED or flag >= PAIRED) and operation.other & flag != 0
     for lane in range(lane_count(task.scale)):
         defers &= abs(scalars(task.scale)[lane]) > _LEAST_SCALE
     if not defers:
@@ -156,8 +151,10 @@ def _rescale(task: Task, operation: Record, turn: Four, flag: int) -> tuple[Four
 @kernel
 def turn(task: Task, operation: Record, factors: np.ndarray, constants: Pointer) -> None:
     """TURN and PHASE."""
-    product = _product(operation, factors, constants, task.slots)
-    (w, x, y, z), is_unit = _rescale(task, operation, product, SCALED_AFTER)
+    (w, x, y, z), is_unit = _product(operation, factors, constants, task.slots), False
+    if operation.kind != PHASE and not operation.mask:
+        defers = operation.variant == FIXED and operation.other & SCALED_AFTER != 0
+        (w, x, y, z), is_unit = _rescale(task, (w, x, y, z), defers)
     moves, zero, state = local(0, FRAME_SIZE), splat(task.state, 0.0), task.state
     count = walk(task.frame, operation.free, moves)
     index, partner = task.frame[ORIGIN] ^ offset(task.frame, operation.mask), task.frame[operation.bit]
@@ -177,32 +174,44 @@ def turn(task: Task, operation: Record, factors: np.ndarray, constants: Pointer)
         _turn_all(state, index, partner, moves, count, (w, x, y, z))
 
 
+@inline
+def _turn_both(task: Task, first: Record, second: Record, one: Four, other: Four) -> None:
+    state, moves, index = task.state, local(0, FRAME_SIZE), task.frame[ORIGIN]
+    across, down = task.frame[first.bit], task.frame[second.bit]
+    for step in range(1, walk(task.frame, first.free & second.free, moves) + 1):
+        upper = _turned(one, _pair(state, index, index ^ across))
+        lower = _turned(one, _pair(state, index ^ down, index ^ down ^ across))
+        _put_turned(state, index, index ^ down, other, upper[:2] + lower[:2])
+        _put_turned(state, index ^ across, index ^ across ^ down, other, upper[2:] + lower[2:])
+        index ^= moves[lowest_bit(step)]
+
+
 @kernel
 def turn_two(task: Task, first: Record, second: Record, factors: np.ndarray, constants: Pointer) -> None:
     """Two PAIRED turns, in half the loads and stores."""
-    scale, state, one = task.scale[0], task.state, splat(task.state, 1.0)
-    (_, a, b, c), is_unit = _rescale(task, first, _product(first, factors, constants, task.slots), PAIRED)
-    (_, x, y, z), is_too = _rescale(task, second, _product(second, factors, constants, task.slots), SECOND)
-    if not (is_unit and is_too):
+    scale, unit = task.scale[0], splat(task.state, 1.0)
+    (_, a, b, c), is_unit = _rescale(task, _product(first, factors, constants, task.slots), True)
+    if not is_unit:
         task.scale[0] = scale
         turn(task, first, factors, constants)
         turn(task, second, factors, constants)
         return
-    moves, index = local(0, FRAME_SIZE), task.frame[ORIGIN]
-    across, down = task.frame[first.bit], task.frame[second.bit]
-    for step in range(1, walk(task.frame, first.free & second.free, moves) + 1):
-        upper = _turned((one, a, b, c), _pair(state, index, index ^ across))
-        lower = _turned((one, a, b, c), _pair(state, index ^ down, index ^ down ^ across))
-        _put_turned(state, index, index ^ down, (one, x, y, z), upper[:2] + lower[:2])
-        _put_turned(state, index ^ across, index ^ across ^ down, (one, x, y, z), upper[2:] + lower[2:])
-        index ^= moves[lowest_bit(step)]
+    product = _product(second, factors, constants, task.slots)
+    (w, x, y, z), is_unit = _rescale(task, product, second.other & SCALED_AFTER != 0)
+    if is_unit:
+        _turn_both(task, first, second, (unit, a, b, c), (unit, x, y, z))
+    else:
+        _turn_both(task, first, second, (unit, a, b, c), (w, x, y, z))
 
 
 @kernel
 def undo_turn(task: Task, operation: Record, factors: np.ndarray, constants: Pointer) -> None:
     """TURN and PHASE, on the way back."""
-    product, weight = _product(operation, factors, constants, task.slots), 0.5 * task.scale[0] * task.scale[0]
-    (w, x, y, z), is_unit = _rescale(task, operation, product, SCALED_BEFORE)
+    (w, x, y, z), is_unit = _product(operation, factors, constants, task.slots), False
+    weight = 0.5 * task.scale[0] * task.scale[0]
+    if operation.kind != PHASE and not operation.mask and not operation.other & OPENING:
+        defers = operation.variant == FIXED and operation.other & SCALED_BEFORE != 0
+        (w, x, y, z), is_unit = _rescale(task, (w, x, y, z), defers)
     moves, zero = local(0, FRAME_SIZE), splat(task.state, 0.0)
     count = walk(task.frame, operation.free, moves)
     index, partner = task.frame[ORIGIN] ^ offset(task.frame, operation.mask), task.frame[operation.bit]

@@ -6,9 +6,13 @@ which of them may hold an X there, and which a Z; a step that commutes with all 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
+from qcore.observables import PauliString
 from qcore_numpy.kernels.tables import BLOCH, FIXED, JUMP, LOGIC, PHASE, RELABEL, TURN, X, Z
 from qcore_numpy.planning.steps import Map, Step
+
+T = TypeVar("T")
 
 
 def common_axis(step: Step) -> int:
@@ -54,3 +58,19 @@ def cones(steps: Sequence[Step], readouts: Sequence[Iterable[tuple[int, str]]]) 
         for qubit in as_x:
             has_x[qubit] |= need
     return needs[::-1]
+
+
+def before_last_cnots(
+    steps: list[Step], terms: dict[PauliString, T]
+) -> tuple[list[Step], dict[PauliString, T]]:
+    """The steps without their closing CNOTs, and the Z strings that read the same there."""
+    if any(letter != "Z" for string in terms for _, letter in string):
+        return steps, terms
+    supports, end = [{qubit for qubit, _ in string} for string in terms], len(steps)
+    while end and (last := steps[end - 1]).kind == RELABEL and last.switch is None:
+        end -= 1
+        for support in supports:
+            if last.targets[0] in support:
+                support.symmetric_difference_update(last.controls)
+    strings = [tuple((qubit, "Z") for qubit in sorted(support)) for support in supports]
+    return steps[:end], dict(zip(strings, terms.values()))

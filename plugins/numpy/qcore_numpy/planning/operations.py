@@ -160,7 +160,7 @@ class StageWriter:
             self._flag(at, t.SCALED_AFTER)
         for at in [at for at in turns if not operations[at].other & t.OPENING][1:]:
             self._flag(at, t.SCALED_BEFORE)
-        for at, following in itertools.pairwise(turns[:-1]):
+        for at, following in itertools.pairwise(turns):
             if following == at + 1 and _gains_by_pairing(operations[at], operations[following]):
                 self._flag(at, t.PAIRED)
                 self._flag(following, t.SECOND)
