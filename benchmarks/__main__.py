@@ -27,7 +27,7 @@ def _choose_engines(suite: Suite, asked: list[str]) -> list[Engine]:
     wanted = [engine for engine in suite.engines if (engine.name in asked if asked else engine.by_default)]
     if missing := ", ".join(engine.name for engine in wanted if not engine.installed):
         if asked:
-            raise typer.BadParameter(f"not installed: {missing}; see benchmarks/README.md")
+            raise typer.BadParameter(f"not installed: {missing}; see docs/benchmarks.md")
         typer.echo(f"Not installed, so left out of {suite.name}: {missing}", err=True)
     return [engine for engine in wanted if engine.installed]
 
