@@ -122,7 +122,7 @@ def test_every_method_anneals_at_the_temperature_that_it_is_given(method, monkey
     model, beta = glass(4, 19, 0.5), 0.4
     unit = max(np.abs(model.h).max(), np.abs(model.couplings).max())
     steady = annealing.Schedule(np.full((1, 2), beta * unit), np.array([50]), np.ones((1, 1)), False)
-    monkeypatch.setattr(annealing, "_cooling", lambda job, scales: steady)
+    monkeypatch.setattr(annealing, "cooling", lambda job, scales: steady)
     found, exact = qcore.device("numpy", seed=0).minimize(model, shots=4000).energies, model.enumerate(beta)
     # Annealing's rough logarithm moves each chance by a few hundredths.
     assert found.mean() == pytest.approx(exact.probabilities @ exact.energies, rel=0.03)

@@ -26,8 +26,8 @@ def test_cached_kernels_load_without_numbas_library():
 
 def test_a_truncated_cache_is_written_anew(tmp_path):
     script = (
-        "import numpy; from qcore_numpy.kernels import crew, jit\n"
-        "jit.call(crew._linger, None, numpy.zeros(16, numpy.int64), 1, 0)"
+        "import numpy; from qcore_numpy.kernels import jit, shifts\n"
+        "jit.call(shifts.linger, None, numpy.zeros(16, numpy.int64), 1, 0)"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)

@@ -18,25 +18,14 @@ from qcore_numpy.kernels.lanes import VECTOR_BYTES
 from qcore_numpy.kernels.pairs import HAS_PERMUTATIONS, PAIR_BYTES
 from qcore_numpy.kernels.spins import Schedule, run_chains
 from qcore_numpy.kernels.tables import GAP
+from qcore_numpy.planning.temperatures import Scales, cooling, equilibrating
 
-ANNEALING_SWEEPS, CHAIN_SWEEPS, MOST_RUNGS = 1000, 10, 16
 # Single precision serves while its rounding moves no local field by more than this share of the temperature.
 _SAMPLING_ROUNDING, _ANNEALING_ROUNDING, _SINGLE_EPSILON = 1e-4, 1e-2, 2.0**-23
-# A tempered chain gets more than the least number of sweeps, up to this many vector updates.
-_SMALL_CHAIN = 3_000_000
 # In nanoseconds. Calls are kept short so that Ctrl-C gets through.
 _WORTH_SHARING, _LONGEST_CALL = 15_000, 10**9
 
 _WRITERS = {LISTS: graphs.compress, BUNDLES: graphs.compress, MATRIX: graphs.expand, TABLES: graphs.tabulate}
-
-
-class _Scales(NamedTuple):
-    """For each row and spin: |h|, ΣJ, Σ|J| and ΣJ²."""
-
-    fields: np.ndarray
-    signed: np.ndarray
-    sums: np.ndarray
-    squares: np.ndarray
 
 
 class _Method(NamedTuple):
@@ -65,8 +54,8 @@ def anneal(job: EnergyJob, rng: np.random.Generator) -> np.ndarray:
     couplings, fields = np.ascontiguousarray(job.couplings / unit), np.ascontiguousarray(job.h / unit)
     totals = np.zeros((3, len(couplings), job.size))
     call(graphs.strengths, None, edges, couplings, totals)
-    scales = _Scales(np.abs(fields), totals[0], totals[1], totals[2])
-    schedule = _cooling(job, scales) if job.beta is None else _equilibrating(job, job.beta * unit, scales)
+    scales = Scales(np.abs(fields), totals[0], totals[1], totals[2])
+    schedule = cooling(job, scales) if job.beta is None else equilibrating(job, job.beta * unit, scales)
 
     decisive = (schedule.knots[:, 1:2] * (scales.fields + scales.sums)).max()
     tolerance = _ANNEALING_ROUNDING if job.beta is None else _SAMPLING_ROUNDING
@@ -179,42 +168,3 @@ def _run(method: _Method, graph: Graph, schedule: Schedule, seeds: np.ndarray, b
         kernel, pairing = run_chains if method.chains > 1 else run_ladders, method.width == 2 or None
         crew.run(kernel, (dtype, pairing), workers, *arguments, pairing)
     workspaces.give_back(workspace)
-
-
-def _cooling(job: EnergyJob, scales: _Scales) -> Schedule:
-    """From where the most strongly coupled spin melts to where the weakest freezes, then a quench."""
-    squares, signed = scales.squares, scales.signed
-    strongest = np.maximum(squares, 1e-6 * (squares + scales.fields**2)).max(axis=1, keepdims=True) + 1e-24
-    # Couplings of random signs add up as √ΣJ². Attractive ones add up in full, so they melt later. Repulsive
-    # ones, which constraints give, cancel and leave barriers as low as one coupling, so they freeze later.
-    hot = 1.1 / np.maximum(np.sqrt(strongest[:, 0]), -0.7 / job.size * signed.sum(axis=1))
-    counted = np.where(squares > 1e-6 * strongest, squares, strongest)
-    repulsion = np.maximum(signed, 0) ** 2 / (scales.sums + 1e-300)
-    cold = np.maximum(8 / np.sqrt(counted), 4 * repulsion / counted).max(axis=1)
-    if job.initial is not None:
-        hot = cold * (hot / cold) ** job.reheat
-    sweeps = job.sweeps or ANNEALING_SWEEPS
-    quench, tail = min(3, -(-sweeps // 4)), sweeps // 16
-    knots = np.full((len(cold), 5), 1e25)
-    knots[:, 0], knots[:, 1], knots[:, 2] = hot, cold, 8 * cold
-    return Schedule(
-        knots, np.array([sweeps - tail - quench, tail, 0, quench]), np.ones((len(knots), 1)), False
-    )
-
-
-def _equilibrating(job: EnergyJob, beta: float, scales: _Scales) -> Schedule:
-    """Given starting states, plain sweeps. Otherwise a ladder from a β at which chains mix at once."""
-    rows, count = job.h.shape
-    knots = np.full((rows, 3), min(max(beta, 1e-25), 1e25))
-    if job.initial is not None:
-        return Schedule(knots, np.array([0, job.sweeps or CHAIN_SWEEPS]), np.ones((rows, 1)), True)
-    # Dobrushin's condition.
-    knots[:, 0] = np.minimum(knots[:, 0], 0.8 / (scales.sums.max(axis=1) + 1e-300))
-    # The energy's spread falls from `spread` as about √(n/2)/β. Rungs lie one spread apart.
-    spread = np.sqrt((scales.fields**2 + scales.squares / 2).sum(axis=1, keepdims=True)) + 1e-12
-    hot, cold = np.hsplit(np.arcsinh(knots[:, :2] * spread / math.sqrt(count / 2)), 2)
-    rungs = min(1 + math.ceil(math.sqrt(count / 2) * (cold - hot).max()), MOST_RUNGS)
-    ladder = np.sinh(cold - (cold - hot) * np.linspace(0, 1, rungs)[::-1]) / np.sinh(cold)
-    affordable = _SMALL_CHAIN // (rungs * (20 * count + job.edges.size))
-    sweeps = job.sweeps or 20 + min(max(affordable, 20 * (rungs - 1)), 100 * (rungs - 1))
-    return Schedule(knots, np.array([sweeps // 4, sweeps - sweeps // 4]), ladder, True)

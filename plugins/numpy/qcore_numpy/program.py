@@ -98,7 +98,8 @@ class Program:
             for name, at in columns.items()
             if name in setting.trained
         ]
-        self._row_gradients = sum(size for _, size in setting.by_row) * any(t[1] for t in self._trained)
+        trains_rows = not setting.trained.isdisjoint(self._by_row)
+        self._row_gradients = sum(size for _, size in setting.by_row) if trains_rows else 0
         pools = Pools(self._shared, self._by_row, setting.trained)
         self._assembly = Assembly(blueprint, pools, source, setting.lanes, self._wide, trains_source)
         self._tables = self._assembly.tables

@@ -7,10 +7,10 @@ and only a flip reads couplings. That suits few chains, and large dense models.
 import numpy as np
 
 from qcore_numpy.kernels.chance import lanes_less, rough_log_uniform
-from qcore_numpy.kernels.crew import Shift, begin, claim, end, finish
 from qcore_numpy.kernels.graphs import BUNDLE, BUNDLES, SPARE_SPINS, Graph
 from qcore_numpy.kernels.jit import entry, inline, kernel
 from qcore_numpy.kernels.lanes import Pointer, lane_count, local, lowest_bit, pointer, scalars, splat, vectors
+from qcore_numpy.kernels.shifts import Shift, begin, claim, end, finish
 from qcore_numpy.kernels.spins import Schedule
 
 # Fields are summed afresh after this many sweeps, before their rounding errors add up.

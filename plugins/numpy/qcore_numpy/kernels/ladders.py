@@ -6,11 +6,11 @@ Replicas stay in their lanes, and exchange temperatures.
 import numpy as np
 
 from qcore_numpy.kernels.chance import log, uniform
-from qcore_numpy.kernels.crew import Shift, begin, claim, end, finish
 from qcore_numpy.kernels.graphs import TABLES, Graph
 from qcore_numpy.kernels.jit import entry, inline
 from qcore_numpy.kernels.lanes import Pointer, lane_count, local, pointer, scalars, splat, vectors
 from qcore_numpy.kernels.pairs import pack, packed, unpack, unpacked
+from qcore_numpy.kernels.shifts import Shift, begin, claim, end, finish
 from qcore_numpy.kernels.spins import Schedule, invert, sweep_lists, sweep_tables
 
 

@@ -24,33 +24,33 @@ VECTOR_BYTES = 64 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features
 _FLAGS = ("contract", "nnan", "nsz")
 
 
-class _VectorType(types.Type):
+class VectorType(types.Type):
     def __init__(self, scalar: Any) -> None:
         self.scalar, self.count = scalar, 8 * VECTOR_BYTES // scalar.bitwidth
         super().__init__(f"Vector({scalar})")
 
 
-class _PointerType(types.Type):
+class PointerType(types.Type):
     def __init__(self, element: types.Type) -> None:
         self.element = element
         super().__init__(f"Pointer({element})")
 
 
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _VectorType) -> None:
+@register_model(VectorType)
+class VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VectorType) -> None:
         super().__init__(manager, kind, ir.VectorType(manager[kind.scalar].get_value_type(), kind.count))
 
 
-@register_model(_PointerType)
+@register_model(PointerType)
 class _PointerModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _PointerType) -> None:
+    def __init__(self, manager: Any, kind: PointerType) -> None:
         super().__init__(manager, kind, manager[kind.element].get_value_type().as_pointer())
 
 
 def _cast(context: Any, builder: Any, value: Any, source: types.Type, target: types.Type) -> Any:
     """A cast in which a scalar becomes a vector by filling every lane."""
-    if not isinstance(target, _VectorType) or source == target:
+    if not isinstance(target, VectorType) or source == target:
         return context.cast(builder, value, source, target)
     empty = context.get_value_type(target)(ir.Undefined)
     first = builder.insert_element(
@@ -67,13 +67,13 @@ def _operator(
     @infer_global(function)
     class Typing(AbstractTemplate):
         def generic(self, arguments: Any, keywords: Any) -> Any:
-            operands = arguments if owner is _VectorType else arguments[:1]
+            operands = arguments if owner is VectorType else arguments[:1]
             kind = next((argument for argument in operands if isinstance(argument, owner)), None)
             return None if kind is None else result(kind)(*map(types.unliteral, arguments))
 
     rest = [types.Any] * (arity - 1)
     lower_builtin(function, owner, *rest)(emit)
-    if owner is _VectorType and rest:
+    if owner is VectorType and rest:
         lower_builtin(function, types.Number, owner)(emit)
 
 
@@ -100,11 +100,11 @@ def _store(context: Any, builder: Any, call: Any, values: Any) -> None:
 
 for _name in ("add", "sub", "mul", "truediv"):
     for _function in (getattr(operator, _name), getattr(operator, f"i{_name}")):
-        _operator(_function, _VectorType, lambda kind: kind, _arithmetic(f"f{_name[-3:]}"), 2)
-_operator(operator.neg, _VectorType, lambda kind: kind, _arithmetic("fneg"), 1)
-_operator(operator.add, _PointerType, lambda kind: kind, _address, 2)
-_operator(operator.getitem, _PointerType, lambda kind: kind.element, _load, 2)
-_operator(operator.setitem, _PointerType, lambda kind: types.none, _store, 3)
+        _operator(_function, VectorType, lambda kind: kind, _arithmetic(f"f{_name[-3:]}"), 2)
+_operator(operator.neg, VectorType, lambda kind: kind, _arithmetic("fneg"), 1)
+_operator(operator.add, PointerType, lambda kind: kind, _address, 2)
+_operator(operator.getitem, PointerType, lambda kind: kind.element, _load, 2)
+_operator(operator.setitem, PointerType, lambda kind: types.none, _store, 3)
 
 
 @intrinsic
@@ -114,7 +114,7 @@ def pointer(typing: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
-    return _PointerType(array.dtype)(array), emit
+    return PointerType(array.dtype)(array), emit
 
 
 def _reinterpret(context: Any, builder: Any, call: Any, values: Any) -> Any:
@@ -124,13 +124,13 @@ def _reinterpret(context: Any, builder: Any, call: Any, values: Any) -> Any:
 @intrinsic
 def vectors(typing: Any, address: Any) -> Any:
     """Scalars seen as vectors. Only those at a multiple of `VECTOR_BYTES` may be loaded or stored."""
-    return _PointerType(_VectorType(address.element))(address), _reinterpret
+    return PointerType(VectorType(address.element))(address), _reinterpret
 
 
 @intrinsic
 def scalars(typing: Any, address: Any) -> Any:
     """Vectors seen as scalars."""
-    return _PointerType(address.element.scalar)(address), _reinterpret
+    return PointerType(address.element.scalar)(address), _reinterpret
 
 
 @intrinsic
@@ -158,7 +158,7 @@ def local(typing: Any, example: Any, count: Any) -> Any:
         with builder.goto_entry_block():
             return builder.alloca(context.get_value_type(element), size=count.literal_value)
 
-    return _PointerType(element)(element, count), emit
+    return PointerType(element)(element, count), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -16,7 +16,7 @@ from numba.extending import register_model
 
 from qcore_numpy.kernels.chance import filled, integers
 from qcore_numpy.kernels.jit import config, intrinsic
-from qcore_numpy.kernels.lanes import VECTOR_BYTES, _PointerType, _VectorModel, _VectorType
+from qcore_numpy.kernels.lanes import VECTOR_BYTES, PointerType, VectorModel, VectorType
 
 PAIR_BYTES = 2 * VECTOR_BYTES
 
@@ -24,20 +24,20 @@ HAS_PERMUTATIONS = "+avx2" in (config.CPU_FEATURES or get_host_cpu_features())
 """Whether `look_up` is fast in single precision. It is right everywhere."""
 
 
-class _PairType(_VectorType):
+class _PairType(VectorType):
     def __init__(self, scalar: Any) -> None:
         super().__init__(scalar)
         self.count, self.name = 2 * self.count, f"Pair({scalar})"
 
 
-class _PackedType(_VectorType):
+class _PackedType(VectorType):
     def __init__(self, scalar: Any) -> None:
         super().__init__(scalar)
         self.name = f"Packed({scalar})"
 
 
 for _kind in (_PairType, _PackedType):
-    register_model(_kind)(_VectorModel)
+    register_model(_kind)(VectorModel)
 
 
 def _unpacked(kind: Any) -> Any:
@@ -60,7 +60,7 @@ def _unchanged(context: Any, builder: Any, call: Any, values: Any) -> Any:
 @intrinsic
 def packed(typing: Any, address: Any, pairing: Any) -> Any:
     """Vectors seen as packed signs. If `pairing` is None, they stay plain."""
-    kind = address if pairing is types.none else _PointerType(_PackedType(address.element.scalar))
+    kind = address if pairing is types.none else PointerType(_PackedType(address.element.scalar))
     return kind(address, pairing), _unchanged
 
 
@@ -74,7 +74,7 @@ def unpacked(typing: Any, address: Any) -> Any:
         aligned = builder.and_(past, word(-PAIR_BYTES))
         return builder.inttoptr(aligned, context.get_value_type(call.return_type))
 
-    return _PointerType(_unpacked(address.element))(address), emit
+    return PointerType(_unpacked(address.element))(address), emit
 
 
 @intrinsic

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from qcore_numpy.kernels.chance import log, rough_log_uniform, uniform, where_less
-from qcore_numpy.kernels.crew import Shift, begin, claim, end, finish
 from qcore_numpy.kernels.graphs import TABLES, Graph
 from qcore_numpy.kernels.jit import entry, inline, kernel
 from qcore_numpy.kernels.lanes import (
@@ -20,6 +19,7 @@ from qcore_numpy.kernels.lanes import (
     vectors,
 )
 from qcore_numpy.kernels.pairs import look_up, pack, packed, toggled, unpack, unpacked
+from qcore_numpy.kernels.shifts import Shift, begin, claim, end, finish
 
 
 class Schedule(NamedTuple):

@@ -3,7 +3,6 @@
 import numpy as np
 
 from qcore_numpy.kernels import tables as t
-from qcore_numpy.kernels.crew import Shift, begin, claim, end, finish, from_own_end, wait_for
 from qcore_numpy.kernels.diagonals import diagonal, undo_diagonal
 from qcore_numpy.kernels.frames import clear, fetch, fetch_next, relabel, save, transpose
 from qcore_numpy.kernels.jit import entry
@@ -13,6 +12,7 @@ from qcore_numpy.kernels.matrices import FORWARD, INVERSE, TRANSPOSE, multiply
 from qcore_numpy.kernels.mixed import bloch, undo_bloch
 from qcore_numpy.kernels.pure import turn, turn_two, undo_turn
 from qcore_numpy.kernels.readouts import read
+from qcore_numpy.kernels.shifts import Shift, begin, claim, end, finish, from_own_end, wait_for
 from qcore_numpy.kernels.slots import collect_gradients, deposit_gradients, fill_slots
 from qcore_numpy.kernels.tables import NONE, ORIGIN, OUTER, Sizes, Tables
 from qcore_numpy.kernels.tasks import OWN_VECTORS, WHOLE_NUMBERS, exchange, in_turn, open_task
