@@ -91,11 +91,12 @@ class Fit:
             try:
                 self._train()
             except DivergedError as error:
-                if self.good is None:
+                raise DivergedError(f"{error}{self._fall_back()}") from None
+            except (ValueError, RuntimeError) as error:
+                if not self._has_overflowed(error):
                     raise
-                self.live.restore(self.good["live"])
-                kept = f", and {self.path} has them too" if self.path else ""
-                raise DivergedError(f"{error} The model has its last good weights{kept}.") from None
+                cause = f"Training diverged in epoch {self.at.epoch + 1}: {str(error).rstrip('.')}."
+                raise DivergedError(f"{cause}{self._fall_back()}") from error
             finally:
                 self._write()
         if self.keep_best and self.at.best_weights is not None:
@@ -140,9 +141,24 @@ class Fit:
                             self._write()
                     progress.update(at.epoch * steps + at.batch, shown)
                 self._end_epoch()
-        if not all(weights.isfinite().all() for weights in self.model.parameters()):
+        if not self._is_finite():
             raise DivergedError("Training diverged: its last step left weights that are not finite.")
         self.good = self._snapshot()
+
+    def _is_finite(self) -> bool:
+        return all(weights.isfinite().all() for weights in self.model.parameters())
+
+    def _has_overflowed(self, error: Exception) -> bool:
+        """A device refuses NaN before it can reach the loss. The data has none, so the steps made it."""
+        return not self._is_finite() or (self.good is not None and "NaN or infinity" in str(error))
+
+    def _fall_back(self) -> str:
+        """Put back the last state that gave a finite loss, and say so."""
+        if self.good is None:
+            return ""
+        self.live.restore(self.good["live"])
+        kept = f", and {self.path} has them too" if self.path else ""
+        return f" The model has its last good weights{kept}. A lower learning rate may help."
 
     def _added(
         self, sums: dict[str, tuple[float, int]], figures: Mapping[str, Any], rows: int, prefix: str = ""

@@ -41,3 +41,15 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
     torch.save({}, path)
     with pytest.raises(QcoreError, match="Cannot read"):
         storage.load(path, "thing")
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda whole: whole[:-8] + bytes(8), lambda whole: whole.replace(b"0.25", b"0.75")]
+)
+def test_damage_that_keeps_the_length_is_noticed(tmp_path, damage):
+    state = [0.25, torch.ones(9, dtype=torch.bfloat16), torch.zeros(0, 3), torch.tensor(True)]
+    storage.save(path := tmp_path / "f", "thing", state)
+    torch.testing.assert_close(storage.load(path, "thing"), state)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(QcoreError, match="does not match its checksum"):
+        storage.load(path, "thing")

@@ -171,6 +171,19 @@ def test_nan_stops_the_fit_and_keeps_good_weights(tmp_path):
     assert trainer.fit(Noisy(), (X, Y)) == GradientTrainer(epochs=5, batch_size=16).fit(Noisy(), (X, Y))
 
 
+@pytest.mark.parametrize(("optimizer", "lr"), [("adam", 1e30), ("adam", 1e300), ("sgd", 1e30)])
+def test_an_overflow_that_a_device_meets_first_is_a_divergence(tmp_path, optimizer, lr):
+    torch.manual_seed(0)
+    layer = qcore.nn.QuantumLayer(qcore.templates.angle_encoding(qcore.Parameter("x", 1)), [qcore.Z(0)])
+    model, x = torch.nn.Sequential(torch.nn.Linear(1, 2), torch.nn.Linear(2, 1), layer), torch.rand(8, 1)
+    start = copy.deepcopy(model)
+    trainer = GradientTrainer(loss=mse_loss, optimizer=optimizer, lr=lr, checkpoint=tmp_path / "fit")
+    with pytest.raises(DivergedError, match="epoch 2: The value of 'x' .* last good weights"):
+        trainer.fit(model, (x, x))
+    assert same_weights(model, start)
+    assert (tmp_path / "fit").exists()
+
+
 def test_early_stopping_restores_the_best_epoch():
     model, seen = linear(), []
     trainer = GradientTrainer(
