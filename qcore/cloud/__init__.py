@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .budget import Budget
     from .budgeted import Budgeted
     from .cost import Cost
+    from .loopback import LoopbackService
     from .rehearsal import Bill
     from .remote import (
         Plan,
@@ -30,6 +31,7 @@ __all__ = [
     "Budget",
     "Budgeted",
     "Cost",
+    "LoopbackService",
     "Plan",
     "RefusedError",
     "Remainder",
@@ -54,6 +56,7 @@ __getattr__ = exports(
         "Budget": ".budget",
         "Budgeted": ".budgeted",
         "Cost": ".cost",
+        "LoopbackService": ".loopback",
         **dict.fromkeys(("command", "settings"), ".sessions"),
         "retrying": ".retries",
         **dict.fromkeys(("Secret", "scrub"), ".secrets"),

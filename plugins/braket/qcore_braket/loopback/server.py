@@ -3,23 +3,18 @@
 import contextlib
 import json
 import os
-import random
 import re
 import threading
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
-from unittest import mock
+from typing import Any
 from urllib.parse import unquote, urlsplit
 from xml.sax.saxutils import escape
 
-from qcore.errors import unknown
+from qcore.cloud import LoopbackService
 from qcore_braket.loopback.catalog import REGION
 from qcore_braket.loopback.service import Refusal, Service
-
-FAULTS = ("throttle", "error", "timeout", "drop_before", "drop_after", "fail")
-"""`drop_after` and `timeout` lose the reply to a request that was carried out. `fail` fails a new task."""
 
 _KEY = "LOOPBACKACCESSKEY"
 _ROUTES = {
@@ -38,47 +33,26 @@ _XML_CODES = {"ThrottlingException": (503, "SlowDown"), "InternalServiceExceptio
 _XML_OPERATIONS = ("get_identity", "create_bucket", "get_object")
 
 
-@dataclass
-class _Fault:
-    kind: str
-    on: str | None
-    rate: float
-    left: float
-
-
-class Loopback(Service):
+class Loopback(Service, LoopbackService):
     """The service. Inside `with`, it is running and every new AWS client of this process talks to it.
 
     With a `seed`, a task's shots depend on its content alone; without, they are always fresh. Tasks
     stay queued for `queue_seconds`, which may be changed at any time.
     """
 
+    operations, submission = tuple(_ROUTES), "create_task"
+    vendor_prefixes = "AWS_", "BRAKET_", "AMZN_BRAKET_"
+
     def __init__(self, *, seed: int | None = None, queue_seconds: float = 0) -> None:
-        super().__init__(seed=seed, queue_seconds=queue_seconds)
+        Service.__init__(self, seed=seed, queue_seconds=queue_seconds)
+        LoopbackService.__init__(self, seed)
         self.requests: Counter[str] = Counter()
         """How often each operation was asked for."""
-        self.injected: Counter[str] = Counter()
-        """How often each fault struck."""
-        self._faults: list[_Fault] = []
-        self._luck, self._lock, self._closing = random.Random(seed or 0), threading.Lock(), threading.Event()
-
-    def inject(self, fault: str, *, on: str | None = None, rate: float = 1, times: int | None = None) -> None:
-        """Spoil the share `rate` of requests for the operation `on` (default: all), up to `times` of them."""
-        if fault not in FAULTS:
-            raise unknown("fault", fault, FAULTS)
-        if on is not None and on not in _ROUTES:
-            raise unknown("operation", on, _ROUTES)
-        left = float("inf") if times is None else times
-        self._faults.append(_Fault(fault, "create_task" if fault == "fail" else on, rate, left))
-
-    def heal(self) -> None:
-        """Withdraw all faults."""
-        self._faults = []
+        self._lock, self._closing = threading.Lock(), threading.Event()
 
     @property
     def environment(self) -> dict[str, str]:
-        """The variables that send AWS's clients here, with dummy keys."""
-        url = f"http://127.0.0.1:{self._server.server_port}"
+        url = f"http://127.0.0.1:{self._port}"
         return {
             "AWS_ENDPOINT_URL": url,
             "BRAKET_PRICE_OFFERS_URL": f"{url}/prices.csv",
@@ -92,40 +66,24 @@ class Loopback(Service):
             "no_proxy": "127.0.0.1",
         }
 
-    def __enter__(self) -> Self:
+    @contextlib.contextmanager
+    def serving(self) -> Iterator[None]:
         self._closing.clear()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"cloud": self}))
-        self._server.socket.listen(256)
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        # A profile or a service's own endpoint would outrank ours, and lead to the real cloud.
-        others = {
-            k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "BRAKET_", "AMZN_BRAKET_"))
-        }
-        self._redirection = mock.patch.dict(os.environ, others | self.environment, clear=True)
-        self._redirection.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._redirection.stop()
-        self._closing.set()
-        self._server.shutdown()
-        self._server.server_close()
-
-    def _strike(self, operation: str) -> str | None:
-        """The fault for this request, if any. The rates of several faults add up."""
-        point = self._luck.random()
-        for fault in self._faults:
-            if fault.left and fault.on in (None, operation) and (point := point - fault.rate) < 0:
-                fault.left -= 1
-                self.injected[fault.kind] += 1
-                return fault.kind
-        return None
+        with ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"cloud": self})) as server:
+            server.socket.listen(256)
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+            self._port = server.server_port
+            try:
+                yield
+            finally:
+                self._closing.set()
+                server.shutdown()
 
     def _answer(self, operation: str, subject: str, body: bytes, signature: str) -> tuple[Any, str | None]:
         """The reply or the `Refusal`, and the fault that is still to befall it."""
         with self._lock:
             self.requests[operation] += 1
-            fault, known = self._strike(operation), len(self.tasks)
+            fault, known = self.draw_fault(operation), len(self.tasks)
             if fault == "drop_before":
                 return None, fault
             if fault == "throttle":

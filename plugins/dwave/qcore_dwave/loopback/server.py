@@ -1,27 +1,20 @@
 """The service over HTTP, with the faults of a real network."""
 
 import json
-import math
 import os
-import random
 import socket
 import threading
 import zlib
-from collections import Counter
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any, Self
-from unittest import mock
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from werkzeug import Request, Response, exceptions
 from werkzeug.routing import Map, Rule
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from qcore.errors import unknown
+from qcore.cloud import LoopbackService
 from qcore_dwave.loopback.service import Service
-
-FAULTS = ("throttle", "error", "timeout", "drop_before", "drop_after", "fail")
-"""`timeout` and `drop_after` strike once the request is carried out. `fail` fails a new problem."""
 
 _TOKEN = "LOOP-0123456789abcdef"
 _OPERATIONS = {
@@ -39,44 +32,24 @@ _ROUTES = Map(
 )
 
 
-@dataclass
-class _Fault:
-    kind: str
-    on: str | None
-    rate: float
-    left: float
-
-
 class _Quiet(WSGIRequestHandler):
     def log(self, *_: Any) -> None:
         pass
 
 
-class Loopback(Service):
+class Loopback(Service, LoopbackService):
     """Inside `with`, the service runs, and new Ocean clients of this process and its children talk to it."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.injected: Counter[str] = Counter()
-        """How often each fault struck."""
-        self._faults: list[_Fault] = []
-        self._luck, self._lock = random.Random(options.get("seed") or 0), threading.Lock()
+    operations, submission = tuple(_OPERATIONS), "submit"
+    vendor_prefixes = ("DWAVE_",)
 
-    def inject(self, fault: str, *, on: str | None = None, rate: float = 1, times: int | None = None) -> None:
-        """Spoil the share `rate` of requests, or of those for the operation `on`, at most `times` times."""
-        if fault not in FAULTS:
-            raise unknown("fault", fault, FAULTS)
-        if on not in (None, *_OPERATIONS):
-            raise unknown("operation", on, _OPERATIONS)
-        self._faults += [_Fault(fault, "submit" if fault == "fail" else on, rate, times or math.inf)]
-
-    def heal(self) -> None:
-        """End all faults."""
-        self._faults = []
+    def __init__(self, *, seed: int | None = None, **options: Any) -> None:
+        Service.__init__(self, seed=seed, **options)
+        LoopbackService.__init__(self, seed)
+        self._lock = threading.Lock()
 
     @property
     def environment(self) -> dict[str, str]:
-        """The variables that point all of Ocean's endpoints here, with a dummy token and no configuration."""
         endpoints = ("DWAVE_API_ENDPOINT", "DWAVE_METADATA_API_ENDPOINT", "DWAVE_LEAP_API_ENDPOINT")
         return dict.fromkeys(endpoints, f"http://127.0.0.1:{self._port}/") | {
             "DWAVE_API_TOKEN": _TOKEN,
@@ -85,17 +58,15 @@ class Loopback(Service):
             "no_proxy": "127.0.0.1",
         }
 
-    def __enter__(self) -> Self:
+    @contextmanager
+    def serving(self) -> Iterator[None]:
         server = make_server("127.0.0.1", 0, Request.application(self._serve), True, request_handler=_Quiet)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        self._port, self._running = server.port, ExitStack()
-        self._running.callback(server.shutdown)
-        foreign = {name: value for name, value in os.environ.items() if not name.startswith("DWAVE_")}
-        self._running.enter_context(mock.patch.dict(os.environ, foreign | self.environment, clear=True))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._running.close()
+        self._port = server.port
+        try:
+            yield
+        finally:
+            server.shutdown()
 
     def _serve(self, request: Request) -> Response:
         operation, arguments = _ROUTES.bind_to_environ(request.environ).match()
@@ -105,7 +76,7 @@ class Loopback(Service):
             jobs = json.loads(zlib.decompress(body) if request.content_encoding == "deflate" else body)
             arguments = {"body": jobs}
         with self._lock:
-            fault = self._draw(operation)
+            fault = self.draw_fault(operation)
             try:
                 if fault != "drop_before":
                     reply = self._call(operation, arguments, request.headers.get("X-Auth-Token"), fault)
@@ -129,14 +100,3 @@ class Loopback(Service):
         if fault == "fail":
             arguments["failure"] = "The solver could not be programmed"
         return getattr(self, f"_{operation}")(**arguments)
-
-    def _draw(self, operation: str) -> str | None:
-        """One of the faults that apply, each as often as its rate says, or none."""
-        armed = [fault for fault in self._faults if fault.left > 0 and fault.on in (None, operation)]
-        rates = [fault.rate for fault in armed]
-        (drawn,) = self._luck.choices([*armed, None], [*rates, max(1 - sum(rates), 0)])
-        if drawn is None:
-            return None
-        drawn.left -= 1
-        self.injected[drawn.kind] += 1
-        return drawn.kind
