@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from sqlite3 import Row
-from threading import Semaphore
+from threading import Condition
 from typing import Any
 
 from qcore.cloud import sessions
@@ -33,18 +33,21 @@ class Books:
         self._device = device.name or type(device).__name__
         self.account = f"name:{budget.name}" if budget.name else f"{session}:{self._device}"
         self._address = json.dumps(public(getattr(device, "address", {})), sort_keys=True, default=str)
-        self._concurrency = device.concurrency if isinstance(device, Remote) else 1
+        remote = device if isinstance(device, Remote) else Remote
+        self._concurrency, self._overrun = remote.concurrency, remote.overrun
         self._open()
 
     def _open(self) -> None:
         machine, session = fingerprint(self._device, self._address), sessions.held(self.session)
         self.stream = f"{machine}:{next(session.streams[machine])}" if session else uuid.uuid4().hex
-        self.slots = Semaphore(self._concurrency)
         self._pid = os.getpid()
         self._taken: set[str] = set()
+        self._flying: list[Cost] = []
+        self._landed = Condition()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("slots", "_taken")}
+        own = "_taken", "_flying", "_landed"
+        return {name: value for name, value in vars(self).items() if name not in own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -79,6 +82,39 @@ class Books:
                     for number in unsent:
                         db.release(number)
             self._taken.difference_update(keys)
+
+    @contextmanager
+    def slot(self, job: Row) -> Iterator[None]:
+        """Wait until the job may be in flight, and count it as such inside the block."""
+        with self._landed:
+            self._landed.wait_for(lambda: not self._flying or self._may_join(job))
+            self._flying.append(cost := cost_of(job))
+        try:
+            yield
+        finally:
+            with self._landed:
+                self._flying.remove(cost)
+                self._landed.notify_all()
+
+    def _may_join(self, job: Row) -> bool:
+        """Tasks fly together only while the budget could bear an overrun by them all."""
+        if len(self._flying) >= self._concurrency:
+            return False
+        if (
+            job["state"] != "reserved"
+            or self._overrun == 1
+            or not self.budget.caps.keys() & {"seconds", "usd"}
+        ):
+            return True
+        *_, seconds, usd = Cost.total([*self._flying, cost_of(job)])
+        excess = Cost(seconds=(self._overrun - 1) * (seconds or 0), usd=(self._overrun - 1) * (usd or 0))
+        with self.journal.transaction() as db:
+            return self.budget.has_room(db.spent(self.account), excess)
+
+    def spend(self, cost: Cost) -> None:
+        """Charge work that has no job, or raise `BudgetError`."""
+        with self.journal.transaction() as db:
+            db.spend(self.account, self.budget, cost)
 
     def clear(self, job: Row) -> Row:
         """Mark a job as about to be sent, unless earlier ones have cost so much more than expected."""

@@ -91,6 +91,14 @@ class Budget:
                     "Raise the cap to go on from here, or start a new budget by adding name=NEW to it."
                 )
 
+    def has_room(self, spent: Cost, asked: Cost) -> bool:
+        """Whether `check` would let `asked` through."""
+        try:
+            self.check(spent, asked)
+        except BudgetError:
+            return False
+        return True
+
     def __str__(self) -> str:
         caps = [f"{unit}={cap:.15g}" for unit, cap in self.caps.items()]
         return ",".join(caps + ([f"name={self.name}"] if self.name else []))

@@ -29,6 +29,9 @@ from qcore.devices.sampler import Sampler
 from qcore.energy.job import EnergyJob
 from qcore.errors import BudgetError, InputError
 
+# The least that a request on the clock is charged, so that none starts once the time is up.
+_TICK = 1e-6
+
 
 class Budgeted(Metered):
     """`device`, refusing any request that would pass `budget`.
@@ -46,9 +49,9 @@ class Budgeted(Metered):
             raise InputError(f"journal is a file's path, or False for none; not {journal!r}.")
         if journal is False and self.budget.name:
             raise InputError("A named budget is kept in the journal, so it cannot have journal=False.")
-        if device.capabilities.paid and not self.budget.name and sessions.rank() is not None:
+        if device.capabilities.paid and not self.budget.name and sessions.has_peers():
             raise BudgetError(
-                f"Each process of this launch would spend {self.budget} by itself. "
+                f"Each process of this launch or pool would spend {self.budget} by itself. "
                 f"Name the budget, so that they share it: {self.budget},name=NAME."
             )
         file = Journal(_scratch() if journal is False else location(None if journal is True else journal))
@@ -68,6 +71,9 @@ class Budgeted(Metered):
         """What has been charged to the budget so far, by this device and all that share it."""
         with self._books.journal.transaction() as db:
             return db.spent(self._books.account)
+
+    def charge(self, cost: Cost) -> None:
+        self._books.spend(cost)
 
     def run_all(self, jobs: Sequence[Job | EnergyJob]) -> list[Any]:
         if self.capabilities.paid and list(self.budget.caps) == ["shots"] and not all(j.shots for j in jobs):
@@ -116,17 +122,19 @@ class Budgeted(Metered):
         return results
 
     def _local(self, jobs: Sequence[Job | EnergyJob]) -> list[Any]:
-        """Where the device gives no estimate of its time, it is charged by the clock afterwards."""
-        books, cost = self._books, Cost.total(map(self.inner.cost, jobs))
-        with books.journal.transaction() as db:
-            db.spend(books.account, self.budget, cost._replace(seconds=cost.seconds or 0.0))
+        """A free device that gives no estimate of its time is charged by the clock afterwards."""
+        cost = Cost.total(map(self.inner.cost, jobs))
+        if cost.seconds is not None or self.capabilities.paid:
+            self.charge(cost)
+            return self.inner.run_all(jobs)
+        self.charge(cost._replace(seconds=_TICK))
         start = time.perf_counter()
-        answers = self.inner.run_all(jobs)
-        if cost.seconds is None:
+        try:
+            return self.inner.run_all(jobs)
+        finally:
             seconds = time.perf_counter() - start
-            with books.journal.transaction() as db:
-                db.charge(books.account, NOTHING._replace(seconds=seconds))
-        return answers
+            with self._books.journal.transaction() as db:
+                db.charge(self._books.account, NOTHING._replace(seconds=seconds))
 
 
 @cache

@@ -84,7 +84,7 @@ class Flight:
 
     def _fly(self, index: int) -> None:
         try:
-            with self._books.slots:
+            with self._books.slot(self._jobs[index]):
                 while self._jobs[index]["state"] != "done":
                     self._advance(index)
         except _Halted:

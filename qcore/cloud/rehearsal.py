@@ -53,6 +53,9 @@ class Rehearsal(Metered):
         self.bill = bill or Bill()
         self._stand_in = registry.device("numpy", seed=int(self.rng.integers(2**32)))
 
+    def charge(self, cost: Cost) -> None:
+        self.bill.add(cost, requests=0)
+
     def run_all(self, jobs: Sequence[Job | EnergyJob]) -> list[Any]:
         with scrubbed():
             if isinstance(self.inner, Remote):

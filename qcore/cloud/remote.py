@@ -79,6 +79,8 @@ class Remote(Sampler):
     """Whether the service makes one task of all the submissions that share a token."""
     concurrency: int = 10
     """The most tasks to have in flight."""
+    overrun: float = 4.0
+    """How many times its estimate to allow for a task's seconds and money: 1 where prices are fixed."""
     address: Mapping[str, Any] = MappingProxyType({})
     """The options that open this same machine again, such as its ARN: plain values, and no credential."""
 

@@ -75,6 +75,7 @@ class Command:
 
     def __init__(self, *identity: Any) -> None:
         self.digest = fingerprint(json.dumps(identity, sort_keys=True, default=str), rank())
+        self.pid = os.getpid()
         self.sessions: dict[Path, Session] = {}
         self._opening = Lock()
 
@@ -124,6 +125,12 @@ def settings(options: Mapping[str, Any]) -> dict[str, Any]:
 def rank() -> str | None:
     """This process's number, if `torchrun` started it as one of several with the same arguments."""
     return os.environ.get("RANK") if os.environ.get("WORLD_SIZE", "1") != "1" else None
+
+
+def has_peers() -> bool:
+    """Whether other processes may be doing this same work, each as a command of its own."""
+    is_own_command = (block := declared()) is not None and block.pid == os.getpid()
+    return rank() is not None or (multiprocessing.parent_process() is not None and not is_own_command)
 
 
 def declared() -> Command | None:

@@ -11,6 +11,7 @@ import qcore
 from mock_cloud import Mock
 from qcore import Budget, BudgetError
 from qcore.backend import Bits, Job
+from qcore.cloud.rehearsal import Rehearsal
 
 COIN = qcore.GateCircuit(1).h(0)
 TURN = qcore.GateCircuit(1).ry(qcore.Parameter("x", 1)[0], 0)
@@ -112,7 +113,55 @@ def test_tasks_stop_when_real_prices_pass_the_cap(service):
         qcore.device("mock", folder=service.folder, budget="usd=1").sample(
             TURN, {"x": np.ones((40, 1))}, shots=1
         )
-    assert len(service.billed) <= Mock.concurrency
+    assert len(service.billed) == 1
+
+
+@pytest.mark.parametrize("cap", [0.6, 0.9, 1.3])
+def test_tasks_in_flight_leave_room_to_cost_more_than_their_estimates(service, cap):
+    service.set(price=0.4, latency=0.01)
+    device = qcore.device("mock", folder=service.folder, budget={"usd": cap})
+    with pytest.raises(BudgetError):
+        device.sample(TURN, {"x": np.ones((24, 1))}, shots=1)
+    assert 0 < 0.4 * len(service.billed) <= cap
+
+
+def test_no_time_is_no_time():
+    with pytest.raises(BudgetError, match="0 seconds"):
+        qcore.device("numpy.reference", budget="seconds=0").sample(COIN)
+
+
+def test_a_paid_device_is_not_charged_by_the_clock():
+    device = qcore.device("numpy.reference")
+    device.capabilities = replace(device.capabilities, paid=True)
+    with pytest.raises(BudgetError, match="cannot tell .* seconds"):
+        qcore.cloud.Budgeted(device, "seconds=100", journal=False).sample(COIN)
+
+
+@pytest.mark.parametrize("readout", ["state", "probabilities"])
+def test_shots_that_the_core_draws_are_charged(readout):
+    exact = qcore.device("numpy.reference", shots=10)
+    exact.capabilities = replace(exact.capabilities, readouts={readout})
+    capped, rehearsal = qcore.cloud.Budgeted(exact, "shots=60"), Rehearsal(exact)
+    for device in (capped, rehearsal):
+        device.expectation(TURN, [qcore.Z(0), qcore.X(0)], {"x": [[0.0], [1.0]]})
+        device.probabilities(COIN)
+        device.sample(COIN)
+    assert capped.spent.shots == rehearsal.bill.cost.shots == 60
+    with pytest.raises(BudgetError, match="60 shots"):
+        capped.sample(COIN)
+
+
+def open_and_spend(folder, budget):
+    return spend(qcore.device("mock", folder=folder, budget=budget))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_pools_workers_cannot_each_spend_the_cap(service):
+    with qcore.cloud.command("pool"), ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+        with pytest.raises(BudgetError, match="Name the budget"):
+            pool.submit(open_and_spend, service.folder, "tasks=2").result()
+        list(pool.map(open_and_spend, [service.folder] * 4, ["tasks=2,name=pool"] * 4))
+    assert len(service.billed) == 2
 
 
 def spend(device):

@@ -88,11 +88,13 @@ class Aws(Remote):
         except (KeyError, TypeError, ValueError) as error:
             raise DeviceError(f"Braket's description of {self.arn} cannot be read: {error!r}") from None
         self.capabilities = self._description.capabilities
-        self._prices = (
-            prices.of_qpu(self.properties, self.arn, timeout)
-            if self._description.is_qpu
-            else prices.of_simulator(self.properties, is_mixed="noise" in self.capabilities.features)
-        )
+        self._prices: prices.QpuPrices | prices.SimulatorPrices
+        if self._description.is_qpu:
+            self._prices, self.overrun = prices.of_qpu(self.properties, self.arn, timeout), 1
+        else:
+            self._prices = prices.of_simulator(
+                self.properties, is_mixed="noise" in self.capabilities.features
+            )
 
     def connect(self) -> Account:
         account = Account(*self._settings)
