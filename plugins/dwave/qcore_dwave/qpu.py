@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import dimod
@@ -16,7 +17,19 @@ from dwave.system.samplers.dwave_sampler import qpu_graph
 
 from qcore import TooLargeError, UnsupportedError
 from qcore.backend import EnergyJob, Reads
-from qcore.cloud import Cost, Plan, RefusedError, Remote, Result, Secret, Status, Task, fingerprint, retrying
+from qcore.cloud import (
+    Cost,
+    Plan,
+    RefusedError,
+    Remote,
+    Result,
+    Secret,
+    Status,
+    Task,
+    TransientError,
+    fingerprint,
+    retrying,
+)
 from qcore_dwave import PAID_ANNEALER
 from qcore_dwave.annealer import ChipAnnealer
 from qcore_dwave.problems import Problem
@@ -61,6 +74,7 @@ class QPU(Remote, ChipAnnealer):
     """
 
     capabilities = PAID_ANNEALER
+    endpoint: str | None = None
 
     def __init__(
         self,
@@ -73,18 +87,20 @@ class QPU(Remote, ChipAnnealer):
         seed: int | None = None,
         shots: int | None = None,
         token: str | None = None,
-        config_file: str | bool | None = None,
+        config_file: str | Path | bool | None = None,
         profile: str | None = None,
         region: str | None = None,
         endpoint: str | None = None,
         request_timeout: float | None = None,
     ) -> None:
         self._token, self._timeout = Secret(token), request_timeout
+        if config_file and not isinstance(config_file, bool):
+            config_file = str(Path(config_file).resolve())  # `qcore jobs` may open it from another folder.
         given = {"config_file": config_file, "profile": profile, "region": region, "endpoint": endpoint}
         self.address = {name: value for name, value in given.items() if value is not None}
         self.address["solver"] = solver
         chip = Solver(retrying(lambda: self.client.describe()))
-        self.address["solver"] = chip.name
+        self.address["solver"], self.endpoint = chip.name, self.client.endpoint
         self.capabilities = replace(PAID_ANNEALER, max_qubits=chip.num_active_qubits)
         super().__init__(
             chip,
@@ -97,7 +113,13 @@ class QPU(Remote, ChipAnnealer):
         )
 
     def connect(self) -> Connection:
-        return Connection(**self.address, token=self._token.reveal(), request_timeout=self._timeout)
+        account = Connection(**self.address, token=self._token.reveal(), request_timeout=self._timeout)
+        # A copy of a device that was opened for a rehearsal must never find its way to the real cloud.
+        if self.endpoint not in (None, now := account.endpoint):
+            raise RefusedError(
+                f"This device was opened at {self.endpoint}, but Ocean's settings now name {now}."
+            )
+        return account
 
     def plan(self, jobs: Sequence[EnergyJob]) -> Plan:
         programs = [(list(problems), collector) for problems, collector in map(self._program, jobs)]
@@ -118,7 +140,10 @@ class QPU(Remote, ChipAnnealer):
             raise UnsupportedError(f"The solver {self.chip.name} does not take {', '.join(sorted(missing))}.")
         qubits = sorted(bqm.variables)
         h, couplers, _ = bqm.to_numpy_vectors(qubits, sort_indices=True)
-        content = fingerprint(self.chip.name, np.array(qubits), h, *couplers, json.dumps(parameters))
+        # With the endpoint in it, a rehearsal's results are never replayed as the hardware's.
+        content = fingerprint(
+            self.endpoint, self.chip.name, np.array(qubits), h, *couplers, json.dumps(parameters)
+        )
         seconds = self._microseconds(len(qubits), parameters) / 1e6
         return Task(problem, content, Cost(tasks=1, shots=len(problem.shots), seconds=seconds))
 
@@ -159,7 +184,13 @@ class QPU(Remote, ChipAnnealer):
     def poll(self, task_id: str) -> Status:
         with self.client.problems() as problems:
             listed = problems.get_problem_statuses([task_id])
-        return _status(listed[0]) if listed else Status("failed", "The service no longer lists this problem.")
+        if not listed:
+            # It may be too new, or another token's. Called failed, it would be paid for twice.
+            raise TransientError(
+                f"D-Wave does not list the problem {task_id}. Use the token that submitted it or, "
+                f"if it has expired, `qcore jobs abandon {task_id}`."
+            )
+        return _status(listed[0])
 
     def fetch(self, task_id: str) -> Result:
         with self.client.problems() as problems:

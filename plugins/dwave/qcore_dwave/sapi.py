@@ -43,9 +43,15 @@ class Connection:
             found["token"] = Secret(str(found.get("token") or "").strip()).reveal()
             if not found["token"]:
                 raise RefusedError(f"No D-Wave API token was found. {_CREDENTIALS}")
-            self._options, self._config = found, resolve_endpoints(config.validate_config_v1(found))
+            asked = config.validate_config_v1(found)
+            self._config = resolve_endpoints(asked)
         except (ConfigFileError, ValueError) as error:
             raise RefusedError(scrub(f"Ocean's configuration cannot be used: {error}")) from None
+        # Ocean falls back on its default region, where this one's problems are unknown.
+        if asked.region not in (None, self._config.region):
+            raise TransientError(f"D-Wave's list of regions cannot be read, to find {asked.region!r}.")
+        self._options = found | {"endpoint": self._config.endpoint}
+        self.endpoint = scrub(str(self._config.endpoint))
         self._idle: list[api.Problems] = []
 
     def describe(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import pickle
 import signal
 import subprocess
@@ -15,6 +16,7 @@ import qcore
 from qcore import EnergyModel
 from qcore.backend import to_numbers
 from qcore.cli import main
+from qcore.cloud import retries
 
 loopback = pytest.importorskip("qcore_dwave.loopback")
 
@@ -128,6 +130,59 @@ def test_after_a_failed_problem_only_that_one_is_sent_again(cloud):
         device.sample(MODEL)
     device.sample(MODEL)
     assert sorted(problem.status for problem in cloud.problems.values()) == ["COMPLETED"] * 5 + ["FAILED"]
+
+
+def test_a_problem_that_is_not_listed_is_not_paid_for_twice(cloud, monkeypatch):
+    device = qpu()
+    with monkeypatch.context() as patch:
+        patch.setattr(retries, "PATIENCE", 0.05)
+        patch.setattr(cloud, "_list_problems", lambda **_: [])
+        with pytest.raises(qcore.DeviceError, match="does not list"):
+            device.sample(MODEL)
+    device.sample(MODEL)
+    assert len(cloud.problems) == device.spent.tasks == 1
+
+
+def test_one_services_work_never_passes_for_anothers(cloud):
+    def crash():
+        with qcore.cloud.command("same"):
+            qpu().sample(MODEL)
+            raise ZeroDivisionError
+
+    stored = pickle.dumps(qpu())
+    with pytest.raises(ZeroDivisionError):
+        crash()
+    with loopback.Loopback(size=3) as other:
+        with pytest.raises(qcore.DeviceError, match="was opened at"):
+            pickle.loads(stored).sample(MODEL)
+        assert not other.problems
+        with qcore.cloud.command("same"):
+            qpu().sample(MODEL)
+        assert len(other.problems) == 1
+
+
+def test_a_region_is_never_swapped_for_the_default(cloud):
+    from qcore_dwave.sapi import Connection
+
+    # Only the list of regions is asked for, and the loopback service has none.
+    for name in ("DWAVE_API_ENDPOINT", "DWAVE_LEAP_API_ENDPOINT"):
+        del os.environ[name]
+    with pytest.raises(qcore.DeviceError, match="regions.*eu-central-1"):
+        Connection(region="eu-central-1")
+
+
+def test_a_configuration_file_may_be_a_path(cloud, tmp_path):
+    (file := tmp_path / "dwave.conf").write_text("[defaults]\nsolver = Other\n")
+    with pytest.raises(qcore.DeviceError, match="no QPU that matches.*Other"):
+        qpu(config_file=file)
+
+
+def test_faults_can_be_withdrawn(cloud):
+    cloud.inject("error")
+    cloud.heal()
+    cloud.inject("error", times=0)
+    qpu().sample(MODEL)
+    assert not cloud.injected
 
 
 def test_another_process_plans_the_same_problems(cloud):
