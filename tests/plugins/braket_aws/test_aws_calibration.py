@@ -49,6 +49,22 @@ def test_figures_for_a_whole_ion_trap_apply_to_each_qubit(cloud):
     )
     np.testing.assert_allclose([*record.gates[0, 10], *record.gates[3,]], [0.004, 970e-6, 0.0002, 0])
     assert record.qubits[10][:2] == (1, 2)
+    own = {str(qubit): {"oneQubitFidelity": [{"fidelity": 0.999, "unit": "fraction"}]} for qubit in range(11)}
+    data = json.loads(Schema(**data.dict() | {"oneQubitProperties": own}).json())
+    record = qcore_braket.calibration(cloud.devices["Ions"].properties | {"standardized": data})
+    assert record.gates[3,].error == pytest.approx(0.001)
+
+
+def test_only_native_gates_on_coupled_pairs_count(cloud):
+    properties = cloud.devices["Lattice"].properties
+    properties["paradigm"]["nativeGateSet"] = ["rx", "rz", "iswap"]
+    figures = [{"gateName": "Two_Qubit_Clifford", "fidelity": 0.9}, {"gateName": "ISWAP", "fidelity": 0.99}]
+    for pair in ("1-2", "1-3"):
+        properties["standardized"]["twoQubitProperties"][pair] = {"twoQubitGateFidelity": figures}
+    record = qcore_braket.calibration(properties)
+    assert record.gates[1, 2].error == pytest.approx(0.01)
+    assert (1, 3) not in record.gates
+    assert record.native_gates == {"rx", "ry", "rz", "cz"}
 
 
 @pytest.mark.parametrize("options", [{"machine": "SV1"}, {"properties": "{"}, {"properties": "[]"}, {}])

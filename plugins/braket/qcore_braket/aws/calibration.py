@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -42,7 +42,8 @@ def calibration(
 def _read(properties: Mapping[str, Any], durations: tuple[float, float] | None) -> Calibration:
     if not (data := properties.get("standardized")):
         raise InputError("This Braket device publishes no standardised calibration data.")
-    limits = describe(dict(properties)).capabilities
+    device = describe(dict(properties))
+    limits, native = device.capabilities, {name.lower() for name in properties["paradigm"]["nativeGateSet"]}
     single, double = durations or (
         _seconds(data.get(f"{kind}QubitGateDuration"), 0.0) for kind in ("single", "two")
     )
@@ -51,7 +52,7 @@ def _read(properties: Mapping[str, Any], durations: tuple[float, float] | None) 
     qubits = {}
     gates: dict[tuple[int, ...], GateCalibration] = {}
     for label, own in listed.items():
-        figures = {each["fidelityType"]["name"]: each["fidelity"] for each in own.get("oneQubitFidelity", ())}
+        figures = {_kind(each): each["fidelity"] for each in own.get("oneQubitFidelity", ())}
         measured = [figures[name] for name in _BENCHMARKS if name in figures]
         fidelity = measured[0] if measured else data["singleQubitFidelity"][0]["fidelity"]
         t1, t2 = (_seconds(own.get(name) or data.get(name), math.inf) for name in ("T1", "T2"))
@@ -63,16 +64,25 @@ def _read(properties: Mapping[str, Any], durations: tuple[float, float] | None) 
         for label, own in (data.get("twoQubitProperties") or {}).items()
     } or dict.fromkeys(limits.coupling or combinations(qubits, 2), data["twoQubitGateFidelity"])
     joins = {
-        pair: GateCalibration(1 - _of_native_gate(measured)["fidelity"], double)
+        pair: GateCalibration(1 - _of_native_gate(measured, native)["fidelity"], double)
         for pair, measured in pairs.items()
-        if measured
+        if measured and limits.couples(*pair)
     }
-    return Calibration(qubits, {**gates, **joins}, limits.gates or ())
+    # Without a dialect the device's gates include SWAP and Toffoli, which are far from one native gate.
+    return Calibration(
+        qubits, gates | joins, device.dialect.gates if device.dialect else Calibration.native_gates
+    )
 
 
-def _of_native_gate(measured: list[dict[str, Any]]) -> dict[str, Any]:
-    """The figure for CZ, where there are also others, as for a whole Clifford."""
-    return next((each for each in measured if each.get("gateName", "").lower() == "cz"), measured[0])
+def _kind(figure: Mapping[str, Any]) -> str:
+    """How a fidelity was measured. Version 3 knows only one way, and may leave it out."""
+    return figure["fidelityType"]["name"] if figure.get("fidelityType") else "RANDOMIZED_BENCHMARKING"
+
+
+def _of_native_gate(measured: list[dict[str, Any]], native: Collection[str]) -> dict[str, Any]:
+    """The figure for CZ or else another native gate, where there are also others, as for a whole Clifford."""
+    names = [each.get("gateName", "").lower() for each in measured]
+    return measured[names.index(max(names, key=lambda name: (name == "cz", name in native)))]
 
 
 def _readout(figures: dict[str, float], data: Mapping[str, Any]) -> ReadoutError:
