@@ -172,3 +172,13 @@ def test_a_saved_run_is_certified_on_its_own_split(algorithm, options, tmp_path)
     if algorithm == "early-exit":
         with pytest.raises(qcore.InputError, match="Use the gaussian method"):
             runs.run("certify", method="rotation", out=tmp_path / "refused", **settings)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options"), [("intents", {}), ("speech", {"bands": 4, "frames": 4, "baselines": ()})]
+)
+def test_classifiers_of_texts_and_recordings_are_refused(algorithm, options, tmp_path):
+    saved = runs.run(algorithm, samples=2, epochs=1, out=tmp_path / "saved", **options)
+    with pytest.raises(qcore.InputError, match=f"run of {algorithm}, which reads recordings or texts"):
+        runs.run("certify", model=saved.folder, out=tmp_path / "refused")
+    assert not (tmp_path / "refused").exists()

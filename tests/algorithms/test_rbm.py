@@ -42,7 +42,7 @@ def test_agrees_with_a_sum_over_all_states(units):
     assert model.energy_model().energy(states.astype(int)) == pytest.approx(energies(model, states))
     torch.manual_seed(0)
     assert model.exact_states(20_000).mean(0).numpy() == pytest.approx(np.exp(logs) @ states, abs=0.015)
-    assert model.generate(10_000).mean(0) == pytest.approx((np.exp(logs) @ states)[: units[0]], abs=0.02)
+    assert model.sample(10_000).mean(0) == pytest.approx((np.exp(logs) @ states)[: units[0]], abs=0.02)
 
 
 def test_recentring_keeps_the_distribution():
@@ -147,6 +147,13 @@ def test_counts_need_a_threshold(tmp_path):
         qcore.runs.run("rbm", data=table, target="kind", threshold=7, out=tmp_path / "refused")
     run = qcore.runs.run("rbm", data=table, target="kind", threshold=0, out=tmp_path / "run")
     assert run.metrics["log_likelihood"] > -1
+
+
+def test_the_default_threshold_is_recorded(tmp_path):
+    (table := tmp_path / "shares.csv").write_text("a,b\n" + "0.1,0.7\n0.9,0.4\n" * 10)
+    assert (
+        qcore.runs.run("rbm", data=table, epochs=1, out=tmp_path / "run").result["config"]["threshold"] == 0.5
+    )
 
 
 def test_bad_input(tmp_path):

@@ -206,3 +206,10 @@ def test_movielens_beats_popularity_twice_over(shared, tmp_path):
         "recommend", data=shared / "movielens", rank=32, shrinkage=0.3, splits=2, out=tmp_path
     ).metrics
     assert metrics["hit_rate"] > max(0.27, 2 * metrics["hit_rate_popularity"])
+
+
+def test_under_noise_the_defaults_are_those_of_a_gate_device(tmp_path):
+    noisy = {"noise": qcore.noise.NoiseModel(qcore.noise.Depolarizing(0.01))}
+    tiny = {"rank": 1, "shrinkage": 1, "reads": 1, "sweeps": 1}
+    config = qcore.runs.run("recommend", device_options=noisy, out=tmp_path, **tiny).result["config"]
+    assert (config["splits"], config["ensemble"], config["epochs"]) == (1, 1, 3)

@@ -4,7 +4,8 @@ import torch
 
 import qcore
 from qcore.runs import run
-from qcore_algorithms.speech import MelSpectrogram, Quanvolution, filters, quanvolution
+from qcore_algorithms._supervised import filters
+from qcore_algorithms.speech import MelSpectrogram, Quanvolution, quanvolution
 from qcore_algorithms.speech.vowels import spoken_words
 
 SMALL = {"bands": 12, "frames": 8, "classes": ["ai", "ia", "ua"]}

@@ -72,3 +72,25 @@ def test_the_users_circuit_and_hamiltonian(tmp_path, trainer):
 def test_bad_input(tmp_path, options, cause):
     with pytest.raises(qcore.InputError, match=cause):
         run(tmp_path, **options)
+
+
+def test_a_paid_annealer_has_its_own_budget(tmp_path):
+    loopback = pytest.importorskip("qcore_dwave.loopback")
+    tiny = {"problem": "maxcut", "qubits": 3, "steps": 1, "draws": 2, "reads": 20, "annealer": "dwave.qpu"}
+    with loopback.Loopback(seed=0) as cloud:
+        with pytest.raises(qcore.BudgetError, match="--annealer-budget"):
+            run(tmp_path, budget="tasks=1000", **tiny)
+        with pytest.raises(qcore.BudgetError, match="shots"):
+            run(tmp_path, annealer_budget="shots=19", **tiny)
+        assert qcore.runs.dry_run("vqe", annealer_budget="tasks=1", **tiny).cost.shots == 2 * 20
+        assert not cloud.problems
+        assert not (tmp_path / "out").exists()
+
+        metrics = run(tmp_path, annealer_budget="tasks=1", **tiny).metrics
+        assert len(cloud.problems) == 1
+    assert metrics["annealer_best_energy"] == metrics["exact_energy"] == -2
+
+
+def test_an_annealer_that_would_be_ignored_is_refused(tmp_path):
+    with pytest.raises(qcore.InputError, match="quadratic problem"):
+        run(tmp_path, annealer="numpy.reference")

@@ -1,1 +1,1 @@
-"""What the supervised algorithms share: options, data, model bases, a baseline, and one way to fit."""
+"""What the supervised algorithms share: options, data, filters, model bases, and one way to fit."""

@@ -7,13 +7,24 @@ from typing import Any
 import numpy as np
 
 import qcore
-from qcore.data import Dataset, MinMax, Schema, Standardize, Step, Straighten
+from qcore.data import Amplitudes, Dataset, MinMax, Principal, Resize, Schema, Standardize, Step, Straighten
 from qcore.runs import Context
 
-from .options import SupervisedOptions
+from .options import DataOptions
+
+_WORDS: dict[type[Step], str] = {
+    Straighten: "centred, deslanted and zoomed",
+    Resize: "resized to {0.size[0]}×{0.size[1]}",
+    MinMax: "min-max scaled",
+    Standardize: "standardised",
+    Principal: "reduced to at most {0.count} principal components",
+    Amplitudes: "normalised to the amplitudes of {0.qubits} qubits",
+}
 
 
-def load(options: SupervisedOptions, context: Context, digits: Sequence[int]) -> tuple[Dataset, list[Any]]:
+def load(
+    options: DataOptions, context: Context, digits: Sequence[int], **settings: Any
+) -> tuple[Dataset, list[Any]]:
     """The chosen classes' data, and the labels left out. Images of the ten digits default to `digits`."""
     present: list[Any] = []
 
@@ -23,7 +34,7 @@ def load(options: SupervisedOptions, context: Context, digits: Sequence[int]) ->
             return present if options.classes == ("all",) else options.classes
         return digits if len(schema.shape) == 2 and present == list(range(10)) else present
 
-    data = limited(context.load(classes=choose, target=options.target), options.samples)
+    data = limited(context.load(classes=choose, target=options.target, **settings), options.samples)
     return data, [label for label in present if label not in data.classes]
 
 
@@ -45,11 +56,13 @@ def normalizing(data: Dataset, straighten: bool = True) -> list[Step]:
     if not is_image(data):
         return [Standardize()]
     steps: list[Step] = [] if is_unit_image(data) else [MinMax()]
+    return [*steps, Straighten()] if straighten and straightening_helps(data) else steps
+
+
+def straightening_helps(data: Dataset) -> bool:
+    """Whether straight images fall into their classes better. Not so where place or slant is the class."""
     x, y = data.train.take(slice(2000))
-    if straighten and 1 < len(set(y)) < len(y):
-        # Straightening harms where place or slant is the class.
-        steps += [Straighten()] * (_separation(Straighten()(x), y) > _separation(x, y))
-    return steps
+    return 1 < len(set(y)) < len(y) and _separation(Straighten()(x), y) > _separation(x, y)
 
 
 def _separation(x: np.ndarray, y: np.ndarray) -> float:
@@ -60,8 +73,8 @@ def _separation(x: np.ndarray, y: np.ndarray) -> float:
 
 def prepared(data: Dataset, *steps: Step) -> Dataset:
     """`data.prepare`, with a note of the steps for the report."""
-    names = ", ".join(type(step).__name__ for step in steps) or "none"
-    note = f"Classical preprocessing, chosen and fitted on the training samples alone: {names}."
+    done = "; ".join(_WORDS[type(step)].format(step) for step in steps) or "none"
+    note = f"Classical preprocessing, chosen and fitted on the training samples alone: {done}."
     return replace(data.prepare(*steps), notes=(*data.notes, note))
 
 

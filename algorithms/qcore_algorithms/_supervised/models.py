@@ -12,6 +12,8 @@ from torch import Tensor, nn
 
 import qcore
 
+from .._devices import opened
+
 _ROWS = 4096
 
 
@@ -23,10 +25,6 @@ def in_chunks(function: Callable[[Tensor], Tensor], x: ArrayLike | Tensor) -> Te
 
 def weight_count(model: nn.Module) -> int:
     return sum(weights.numel() for weights in model.parameters())
-
-
-def opened(device: qcore.Sampler | str) -> qcore.Sampler:
-    return qcore.device(device) if isinstance(device, str) else device
 
 
 class Classifier(nn.Module):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
@@ -20,11 +20,26 @@ _MOST_EPOCHS, _VALIDATIONS = 60, 15
 Options = TypeVar("Options", bound=SupervisedOptions)
 
 
+class Pace(NamedTuple):
+    """A default duration, which takes about as long for any amount of data."""
+
+    steps: int
+    most_epochs: int
+
+    def duration(self, samples: int, epochs: int | None, batch_size: int | None) -> tuple[int, int]:
+        """The epochs and the batch size: as given, or else by this pace."""
+        if batch_size is None:
+            batch_size = min(max(samples // 16, 16), 128)
+        if epochs is None:
+            epochs = min(math.ceil(self.steps * batch_size / samples), self.most_epochs)
+        return epochs, batch_size
+
+
 def paced(options: Options, data: Dataset, steps: int = 1500) -> Options:
-    """The options with their duration filled in, to take about as long for any amount of data."""
-    samples = len(data.train.x)
-    batch_size = options.batch_size or min(max(samples // 16, 16), 128)
-    epochs = options.epochs or min(math.ceil(steps * batch_size / samples), _MOST_EPOCHS)
+    """The options with their duration filled in."""
+    epochs, batch_size = Pace(steps, _MOST_EPOCHS).duration(
+        len(data.train.x), options.epochs, options.batch_size
+    )
     return replace(options, batch_size=batch_size, epochs=epochs)
 
 

@@ -28,6 +28,11 @@ def saved(folder: Path, options: Options, context: Context) -> tuple[Subject, Da
     model = run.model(context.device)
     if not (run.schema and run.schema.classes and hasattr(model, "predict")):
         raise qcore.InputError(f"{folder} holds a run of {run.result['algorithm']}, which is no classifier.")
+    if hasattr(model, "recognize") or not run.schema.shape:
+        raise qcore.InputError(
+            f"{folder} holds a run of {run.result['algorithm']}, which reads recordings or texts. "
+            "--model certifies classifiers of tables and images, whose numbers can take noise."
+        )
     # Another split would put samples that the model was trained on among the test samples.
     split = {"seed": run.result["seed"], "official_test": run.result["config"].get("official_test", True)}
     subject = Subject(model, run.result["algorithm"], run.schema, split)

@@ -9,6 +9,7 @@ import numpy as np
 from qcore.data import Dataset, Split, write_table
 from qcore.runs import Context, Outcome, plots
 
+from .._devices import require_gates
 from .._supervised.models import weight_count
 from .._supervised.training import paced
 from . import classifiers
@@ -22,6 +23,7 @@ _CONTROL_SAMPLES, _CONTROL_REACH = 50, 4
 
 def run(options: Options, context: Context) -> Outcome:
     """Certify a saved or a new classifier, beside a classical one of its size."""
+    require_gates(context.device)
     gaussian = options.method == "gaussian"
     radius = (0.5 if gaussian else 0.1) if options.radius is None else options.radius
     options = replace(options, radius=radius, sigma=(options.sigma or radius or 0.5) if gaussian else None)

@@ -12,6 +12,7 @@ import qcore
 from qcore.data import Dataset, Split
 from qcore.runs import Context, Outcome
 
+from .._devices import require_gates
 from . import report, tasks
 from .masks import Scheme
 from .model import Networks
@@ -22,6 +23,7 @@ _STEPS = 1000
 
 def run(options: Options, context: Context) -> Outcome:
     """Choose the rates on folds of the training samples if asked to, train, and only then test."""
+    require_gates(context.device)
     scheme = Scheme(options.strategy, options.layer_rate, options.gate_rate, options.entangling_rate)
     data = tasks.load(options, context)
     options = _completed(options, data, context)

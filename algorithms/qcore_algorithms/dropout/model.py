@@ -11,6 +11,7 @@ from torch import Tensor
 
 import qcore
 
+from .._devices import opened
 from . import circuits
 from .masks import Masks, Scheme, rescaled
 from .options import Reach
@@ -57,7 +58,7 @@ class Networks(torch.nn.Module):
             raise qcore.InputError(f"The training targets are all {span[0]:g}, so there is nothing to fit.")
         self.config = {"schemes": list(schemes), "qubits": qubits, "layers": layers, "classes": classes}
         self.config |= {"span": span, "arcs": arcs, "spread": spread, "reach": reach, "rescale": rescale}
-        self.device = qcore.device(device) if isinstance(device, str) else device
+        self.device = opened(device)
         self.classes, self.span, self.arcs = classes, span, arcs
 
         circuit = (circuits.classification if classes else circuits.regression)(qubits, layers)

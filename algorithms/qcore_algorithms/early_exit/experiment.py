@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 import qcore
-from qcore.data import Dataset, Schema
+from qcore.data import Dataset
 from qcore.noise import Noisy
 from qcore.runs import Context, Outcome
 
+from .._devices import require_gates
+from .._supervised.data import load
 from . import report
 from .encoding import encode
 from .model import EarlyExit
 from .noise import noise_model
 from .options import Options
 from .policy import check_budget, relative_error
-from .training import duration, fit
+from .training import PACE, fit
 
 _SWEEPS: dict[str, Sequence[float]] = {
     "depolarizing": (0, 0.015, 0.03, 0.06, 0.12),
@@ -40,7 +42,9 @@ class Networks:
 
 def run(options: Options, context: Context) -> Outcome:
     """Train the three networks alike, set the thresholds on validation data, and test."""
-    data = encode(_load(options, context), options.qubits, options.encoding)
+    require_gates(context.device)
+    data, _ = load(options, context, digits=(0, 1, 2, 3), official_test=options.official_test)
+    data = encode(data, options.qubits, options.encoding)
     options = _completed(options, data)
     noise = {name: getattr(options, name) for name in ("depolarizing", "coherent", "miscalibration")}
     tested_on = Noisy(context.device, noise_model(**noise)) if any(noise.values()) else context.device
@@ -67,20 +71,10 @@ def run(options: Options, context: Context) -> Outcome:
     return Outcome(metrics, model, blocks, data, replace(options, sharpness=model.sharpness))
 
 
-def _load(options: Options, context: Context) -> Dataset:
-    def default_classes(schema: Schema) -> Sequence[Any]:
-        is_digits = len(schema.shape) == 2 and schema.classes == tuple(range(10))
-        return schema.classes[:4] if is_digits else schema.classes
-
-    classes = None if options.classes == ("all",) else options.classes or default_classes
-    data = context.load(classes=classes, target=options.target, official_test=options.official_test)
-    return data if options.samples is None else data.limit(options.samples)
-
-
 def _completed(options: Options, data: Dataset) -> Options:
     """The options with the defaults that depend on the data, or on each other, filled in."""
     qubits, exits = data.shape[0].bit_length() - 1, options.exits or (options.layers // 2,)
-    epochs, batch_size = duration(len(data.train.x), options.epochs, options.batch_size)
+    epochs, batch_size = PACE.duration(len(data.train.x), options.epochs, options.batch_size)
     needs_budget = options.cost_budget is None and not options.threshold
     return replace(
         options,

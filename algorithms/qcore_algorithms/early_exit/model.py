@@ -14,6 +14,7 @@ import qcore
 from qcore import templates
 from qcore.errors import unknown
 
+from .._devices import opened
 from .options import Confidence, Options
 from .policy import CONFIDENCES, Trial
 
@@ -92,7 +93,7 @@ class EarlyExit(torch.nn.Module):
         if not sharpness > 0:
             raise qcore.InputError(f"sharpness must be positive, not {sharpness}.")
 
-        self.device = qcore.device(device) if isinstance(device, str) else device
+        self.device = opened(device)
         self.sharpness, self.merge, self.confidence = sharpness, merge, confidence
         self.config: dict[str, Any] = {"classes": classes, "qubits": qubits, "layers": layers, "exits": exits}
         self.config |= {"sharpness": sharpness, "merge": merge, "confidence": confidence, "spread": spread}

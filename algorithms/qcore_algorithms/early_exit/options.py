@@ -9,6 +9,8 @@ from typing import Literal
 from qcore import InputError
 from qcore.runs import option
 
+from .._supervised.options import DataOptions
+
 Confidence = Literal["probability", "margin", "entropy"]
 Encoding = Literal["best", "talk"]
 Schedule = Literal["cosine", "step", "constant"]
@@ -16,7 +18,7 @@ Strategy = Literal["joint", "layer-wise", "backbone-first"]
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(DataOptions):
     """None stands for a default that depends on the data."""
 
     recipe: Literal["best", "talk"] = option("best", "Our defaults, or the published ones.")
@@ -24,8 +26,6 @@ class Options:
     classes: tuple[str, ...] | None = option(
         None, "The labels to keep, or 'all'. Default: 0,1,2,3 of images of the ten digits, else all."
     )
-    target: str | None = option(None, "A table's label column.")
-    samples: int | None = option(None, "Use at most this many samples of each split.", min=2)
     official_test: bool = option(True, "Test on the source's own test split, if it has one.")
     encoding: Encoding = option("best", "How images become amplitudes.")
 

@@ -1,6 +1,5 @@
 """The three ways to train a network with exits, as stages for the gradient trainer."""
 
-import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, get_args
@@ -12,10 +11,11 @@ import qcore
 from qcore.data import Dataset
 from qcore.errors import unknown
 
+from .._supervised.training import Pace
 from .model import EarlyExit
 from .options import Options, Schedule, Strategy
 
-_STEPS, _MOST_EPOCHS = 3000, 100
+PACE = Pace(steps=3000, most_epochs=100)
 
 
 class _Stage(NamedTuple):
@@ -41,7 +41,7 @@ def fit(
     turn, and then freezes them. "backbone-first" trains the circuit for its last exit alone, and then
     a linear head on each early exit's outcomes. `settings(stage)` gives the trainer further keywords.
     """
-    epochs, batch_size = duration(len(data.train.x), epochs, batch_size)
+    epochs, batch_size = PACE.duration(len(data.train.x), epochs, batch_size)
     step = partial(torch.optim.lr_scheduler.MultiStepLR, milestones=[5], gamma=0.1)
     histories = {}
     for stage in _stages(model, strategy):
@@ -60,15 +60,6 @@ def fit(
         finally:
             _train_only(model, [*model.angles])
     return histories
-
-
-def duration(samples: int, epochs: int | None = None, batch_size: int | None = None) -> tuple[int, int]:
-    """The epochs and the batch size, with defaults that take about as long for any amount of data."""
-    if batch_size is None:
-        batch_size = min(max(samples // 16, 16), 128)
-    if epochs is None:
-        epochs = min(math.ceil(_STEPS * batch_size / samples), _MOST_EPOCHS)
-    return epochs, batch_size
 
 
 def _stages(model: EarlyExit, strategy: Strategy) -> list[_Stage]:

@@ -76,7 +76,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Device
     def sample(self, n_samples: int = 1) -> np.ndarray:
         """New rows of bits, drawn by the device."""
         check_is_fitted(self)
-        return self.model_.generate(n_samples)
+        return self.model_.sample(n_samples)
 
     def _threshold(self, rows: np.ndarray) -> np.ndarray:
         low, high = rows.min(axis=0), rows.max(axis=0)

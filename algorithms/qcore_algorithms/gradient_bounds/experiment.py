@@ -8,15 +8,8 @@ import numpy as np
 
 import qcore
 from qcore import templates
-from qcore.bounds import (
-    AssumptionError,
-    Bounds,
-    Hamiltonian,
-    gradient_bounds,
-    load_ansatz,
-    load_hamiltonian,
-    parse_hamiltonian,
-)
+from qcore.bounds import AssumptionError, Bounds, gradient_bounds
+from qcore.data import Hamiltonian, load_ansatz, load_hamiltonian, parse_hamiltonian
 from qcore.runs import Context, Outcome
 
 from . import report

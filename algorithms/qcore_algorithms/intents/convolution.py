@@ -9,7 +9,9 @@ from torch.nn.functional import pad
 
 import qcore
 from qcore import checks, templates
-from qcore_algorithms.speech import CircuitFilter
+
+from .._devices import opened
+from .._supervised.filters import CircuitFilter
 
 
 class TemporalConvolution(torch.nn.Module):
@@ -60,7 +62,7 @@ class QuantumTemporalConvolution(TemporalConvolution):
             checks.integer(kernel, "The kernel", minimum=1),
             3,
         )
-        device = qcore.device(device) if isinstance(device, str) else device
+        device = opened(device)
         angles = 2 * math.pi * torch.rand(shape, dtype=torch.float64).numpy()
         circuits = [templates.entangle(kernel, "ring") + templates.rotations(each) for each in angles]
         super().__init__([CircuitFilter(circuit, device) for circuit in circuits], kernel)

@@ -1,6 +1,5 @@
 """The experiment: quantum filters beside random classical ones and plain pooling, on the same embeddings."""
 
-import math
 from dataclasses import replace
 from typing import get_args
 
@@ -10,21 +9,25 @@ import qcore
 from qcore.data import Dataset, load_texts
 from qcore.runs import Context, Outcome, plots
 
+from .._devices import require_gates
+from .._supervised.data import limited
 from .._supervised.report import confusion
+from .._supervised.training import Pace
 from .commands import commands
 from .model import Filter, IntentClassifier, open_encoder, pool
 from .options import BERT, HASHED, Options
 
-_STEPS, _MOST_EPOCHS, _BATCH = 1100, 100, 128
+_PACE, _BATCH = Pace(steps=1100, most_epochs=100), 128
 
 
 def run(options: Options, context: Context) -> Outcome:
     """Embed and filter every text once, then fit a softmax layer to each kind of features."""
+    require_gates(context.device)
     data = _load(options, context)
     encoder = open_encoder(
         options.encoder or (BERT if context.data else HASHED), options.layer, options.cache
     )
-    epochs = options.epochs or min(math.ceil(_STEPS * _BATCH / len(data.train.x)), _MOST_EPOCHS)
+    epochs, _ = _PACE.duration(len(data.train.x), options.epochs, _BATCH)
     options = replace(options, encoder=encoder.name, layer=encoder.layer, epochs=epochs)
     shared = {name: getattr(options, name) for name in ("encoder", "layer", "filters", "kernel")}
     shared |= {"classes": len(data.classes), "width": encoder.width, "fingerprint": encoder.fingerprint}
@@ -79,4 +82,4 @@ def _load(options: Options, context: Context) -> Dataset:
     else:
         choices = {name: getattr(options, name) for name in ("text", "target", "classes", "official_test")}
         data = load_texts(context.data, seed=context.seed, **choices)
-    return data if options.samples is None else data.limit(options.samples)
+    return limited(data, options.samples)

@@ -13,8 +13,8 @@ import qcore
 from qcore import checks
 from qcore.errors import unknown
 from qcore.progress import Progress
-from qcore_algorithms.speech import classical_filter
 
+from .._supervised.filters import classical_filter
 from .convolution import QuantumTemporalConvolution, TemporalConvolution
 from .encoders import Encoder, Hashed, WordVectors
 from .options import HASHED, Options

@@ -11,6 +11,7 @@ import qcore
 from qcore.data import Dataset
 from qcore.runs import Context, Outcome
 
+from .._devices import require_gates
 from . import report
 from .grid import Grid
 from .model import QGAN
@@ -35,6 +36,7 @@ class _Task(NamedTuple):
 
 def run(options: Options, context: Context) -> Outcome:
     """Train, choose among the starts without the target's KL, and compare with simpler distributions."""
+    require_gates(context.device)
     options = _completed(options, context)
     task = _load(options, context) if context.data else _built_in(options)
     options = replace(options, qubits=task.grid.qubits)

@@ -26,7 +26,7 @@ _SETTINGS |= {"reads": "shots", "learning_rate": "lr"}
 
 def run(options: Options, context: Context) -> Outcome:
     """Train a machine, and the other connectivity beside it if they are compared, then test."""
-    data = _load(options, context) if context.data else _built_in(options)
+    data, threshold = _load(options, context) if context.data else (_built_in(options), None)
     hidden = options.hidden or min(data.train.x[0].size, _MOST_HIDDEN)
     compare = not context.data if options.compare is None else options.compare
     kinds: list[Connectivity] = ["complete", "sparse"] if compare else [options.connectivity]
@@ -66,7 +66,9 @@ def run(options: Options, context: Context) -> Outcome:
         metrics["chain_break_fraction"] = np.mean(drawn.info["chain_break_fraction"])
 
     blocks = report.blocks(model, histories, metrics, drawn, (shown, blanked, restored))
-    options = replace(options, **{name: settings[key] for name, key in _SETTINGS.items()})
+    options = replace(
+        options, threshold=threshold, **{name: settings[key] for name, key in _SETTINGS.items()}
+    )
     return Outcome(metrics, model, blocks, data, options)
 
 
@@ -79,8 +81,8 @@ def _built_in(options: Options) -> Dataset:
     return Dataset("bars and stripes", patterns, patterns, patterns, Schema(patterns.x.shape[1:]), (note,))
 
 
-def _load(options: Options, context: Context) -> Dataset:
-    """The user's data, as bits."""
+def _load(options: Options, context: Context) -> tuple[Dataset, float | None]:
+    """The user's data as bits, and the threshold that made them so, if one was needed."""
     if options.size is not None:
         raise qcore.InputError("--size is the side of the built-in bars and stripes, so it excludes --data.")
     labels = "classes" if options.classes else "none"
@@ -95,14 +97,14 @@ def _load(options: Options, context: Context) -> Dataset:
                 "with --threshold, or leave a label column out with --target."
             )
         if all(((x == 0) | (x == 1)).all() for x in splits):
-            return data
+            return data, None
     threshold = 0.5 if options.threshold is None else options.threshold
     if not data.train.x.min() <= threshold < data.train.x.max():
         raise qcore.InputError(
             f"All of {data.name} lies on one side of {threshold:g}; choose another --threshold."
         )
     note = f"Values above {threshold:g} are taken as 1, and the rest as 0."
-    return replace(data.map(lambda x: (x > threshold).astype(float)), notes=(*data.notes, note))
+    return replace(data.map(lambda x: (x > threshold).astype(float)), notes=(*data.notes, note)), threshold
 
 
 def _likelihoods(model: RBM, machines: dict[Connectivity, RBM], data: Dataset, seed: int) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import qcore
 from qcore import checks
 from qcore.errors import unknown
 
+from .._devices import opened
 from . import partition
 from .options import Connectivity
 from .partition import Estimate
@@ -57,7 +58,7 @@ class RBM(torch.nn.Module):
         if connectivity not in (kinds := ("complete", "sparse")):
             raise unknown("connectivity", connectivity, kinds)
         checks.fits_memory(128 * self.visible * self.hidden, f"An RBM of {self.visible} + {hidden} units")
-        self.device = qcore.device(device) if isinstance(device, str) else device
+        self.device = opened(device)
         self.config: dict[str, Any] = {"visible": self.shape, "hidden": hidden, "connectivity": connectivity}
 
         joined = ring_of_cells(self.visible, hidden) | (connectivity == "complete")
@@ -163,7 +164,7 @@ class RBM(torch.nn.Module):
         free = torch.cat([self.free_energy(rows) for rows in self.bits(samples).split(_ROWS_AT_ONCE)])
         return -free.numpy() - (self.log_partition().value if log_partition is None else log_partition)
 
-    def generate(self, count: int, *, sweeps: int | None = None) -> np.ndarray:
+    def sample(self, count: int, *, sweeps: int | None = None) -> np.ndarray:
         """New samples of bits, drawn by the device."""
         bits = self.device.sample(self.energy_model(), shots=count, sweeps=sweeps).bits
         return bits[:, : self.visible].reshape(count, *self.shape)

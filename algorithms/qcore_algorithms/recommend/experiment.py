@@ -183,9 +183,9 @@ def _compress(options: Options, context: Context) -> Outcome:
 
 
 def _effort(context: Context) -> _Effort:
-    if context.device_name == "numpy":
-        return _FULL
-    return _ON_ANNEALERS if context.device.capabilities.energy else _ON_GATES
+    if not context.device.capabilities.energy:  # Under noise, not even `numpy` anneals by itself.
+        return _ON_GATES
+    return _FULL if context.device_name == "numpy" else _ON_ANNEALERS
 
 
 def _ranks(data: Matrix, most: int = _RANKS[-1]) -> tuple[int, ...]:

@@ -16,6 +16,7 @@ from qcore import checks
 from qcore.errors import unknown
 from qcore.training import AlternatingTrainer
 
+from .._devices import opened
 from .options import Annealing, Options
 
 EPOCHS = 12
@@ -70,7 +71,7 @@ class Factorization(torch.nn.Module):
             raise qcore.InputError(f"ridge and shrinkage cannot be negative, as in {ridge} and {shrinkage}.")
         if annealing not in get_args(Annealing):
             raise unknown("kind of annealing", annealing, get_args(Annealing))
-        self.device = qcore.device(device) if isinstance(device, str) else device
+        self.device = opened(device)
         self.ridge, self.shrinkage = ridge, shrinkage
         self.annealing, self.reads, self.sweeps, self.reheat = annealing, reads, sweeps, reheat
         names = ("ridge", "shrinkage", "annealing", "reads", "sweeps", "reheat")

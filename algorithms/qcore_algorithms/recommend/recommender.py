@@ -13,6 +13,7 @@ import qcore
 from qcore import checks
 from qcore.data import Matrix
 
+from .._devices import opened
 from .factorization import EPOCHS, Factorization, non_negative
 from .ranking import Ranking
 
@@ -46,7 +47,7 @@ class Recommender(torch.nn.Module):
         **settings: Any,
     ) -> None:
         super().__init__()
-        device = qcore.device(device) if isinstance(device, str) else device
+        device = opened(device)
         self.items = tuple(items)
         self.config = {"customers": customers, "items": self.items, "ensemble": ensemble, **settings}
         self.members: Any = torch.nn.ModuleList(

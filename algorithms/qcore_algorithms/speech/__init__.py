@@ -8,21 +8,11 @@ from qcore.runs import exports
 from .options import Options
 
 if TYPE_CHECKING:
-    from .filters import CircuitFilter, classical_filter
     from .model import AttentionRNN, Recognizer
     from .quanvolution import Quanvolution
     from .spectrogram import MelSpectrogram
 
-__all__ = [
-    "SPEECH",
-    "AttentionRNN",
-    "CircuitFilter",
-    "MelSpectrogram",
-    "Options",
-    "Quanvolution",
-    "Recognizer",
-    "classical_filter",
-]
+__all__ = ["SPEECH", "AttentionRNN", "MelSpectrogram", "Options", "Quanvolution", "Recognizer"]
 
 SPEECH = qcore.Algorithm(
     "speech",
@@ -36,10 +26,8 @@ __getattr__ = exports(
     __name__,
     {
         "AttentionRNN": ".model",
-        "CircuitFilter": ".filters",
         "MelSpectrogram": ".spectrogram",
         "Quanvolution": ".quanvolution",
         "Recognizer": ".model",
-        "classical_filter": ".filters",
     },
 )

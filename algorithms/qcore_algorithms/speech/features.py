@@ -12,6 +12,8 @@ from qcore.data import Dataset, Schema, Split, from_arrays, load_recordings
 from qcore.runs import Context
 from qcore.training import storage
 
+from .._devices import require_gates
+from .._supervised.data import limited
 from .model import front_end
 from .options import Filter, Options
 from .spectrogram import MelSpectrogram
@@ -43,6 +45,7 @@ class Features:
     @classmethod
     def extract(cls, options: Options, context: Context) -> Self:
         """Read the run's recordings, and pass their spectrograms through each filter."""
+        require_gates(context.device)
         spectrograms, data, fronts = _spectrograms(options, context), {}, {}
         filters: list[Filter] = ["quantum", *options.baselines]
         for name in dict.fromkeys(filters):
@@ -95,4 +98,4 @@ def _spectrograms(options: Options, context: Context) -> Dataset:
     else:
         choices = {name: getattr(options, name) for name in ("classes", "labels_from", "official_test")}
         data = load_recordings(context.data, options.rate, transform=mel, seed=context.seed, **choices)
-    return data if options.samples is None else data.limit(options.samples)
+    return limited(data, options.samples)

@@ -13,7 +13,7 @@ import qcore
 from qcore.data import read_recording
 from qcore.errors import unknown
 
-from .filters import classical_filter
+from .._supervised.filters import classical_filter
 from .options import Filter, Options
 from .quanvolution import Convolution, Quanvolution
 from .spectrogram import MelSpectrogram

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 import qcore
 from qcore import checks
 
-from .filters import ROWS, CircuitFilter
+from .._supervised.filters import ROWS, CircuitFilter
 
 _CNOT_CHANCE = 0.3
 

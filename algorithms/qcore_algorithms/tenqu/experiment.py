@@ -3,6 +3,7 @@
 from qcore.data import Resize
 from qcore.runs import Context, Outcome
 
+from .._devices import require_gates
 from .._supervised.data import is_image, load, normalizing, prepared
 from .._supervised.training import compare
 from .model import TenQu
@@ -11,6 +12,7 @@ from .options import Options
 
 def run(options: Options, context: Context) -> Outcome:
     """Train the encoder and the classes' states together, and test."""
+    require_gates(context.device)
     data, _ = load(options, context, digits=(3, 6))
     steps = normalizing(data, options.straighten)
     if is_image(data) and max(data.shape) > options.size:

@@ -6,6 +6,7 @@ import numpy as np
 
 from qcore.runs import Context, Outcome
 
+from .._devices import require_gates
 from .._supervised.models import weight_count
 from .._supervised.training import fit, paced
 from . import report
@@ -17,6 +18,7 @@ from .task import task
 
 def run(options: Options, context: Context) -> Outcome:
     """Train and test the three models, then sweep. Errors are in standard deviations of the targets."""
+    require_gates(context.device)
     problem = task(options, context)
     data, study = problem.data, Study(problem, options, context, context.device)
     scratch = study.from_scratch("from scratch", data)

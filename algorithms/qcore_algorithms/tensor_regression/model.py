@@ -12,7 +12,8 @@ from torch import Tensor, nn
 import qcore
 from qcore import templates
 
-from .._supervised.models import Baseline, in_chunks, opened, weight_count
+from .._devices import opened
+from .._supervised.models import Baseline, in_chunks, weight_count
 from ..tensor_vqc import TensorTrain
 from .options import Options
 

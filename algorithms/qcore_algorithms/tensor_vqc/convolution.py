@@ -9,7 +9,7 @@ import qcore
 from qcore import templates
 from qcore.errors import unknown
 
-from .._supervised.models import opened
+from .._devices import opened
 
 _LAYOUTS = {"mps": ((0, 1), (1, 2), (2, 3)), "ttn": ((0, 1), (2, 3), (1, 3))}
 

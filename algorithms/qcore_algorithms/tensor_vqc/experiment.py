@@ -8,6 +8,7 @@ import qcore
 from qcore.data import Dataset, Principal, Resize, Schema, Standardize, Step, Straighten
 from qcore.runs import Context, Outcome
 
+from .._devices import require_gates
 from .._supervised.data import is_image, limited, load, normalizing, prepared, prepared_like
 from .._supervised.training import compare, fit, paced
 from . import pretraining
@@ -19,6 +20,7 @@ _SOURCE_SAMPLES, _CONVOLUTION_STEPS = 12_000, 4500
 
 def run(options: Options, context: Context) -> Outcome:
     """Prepare the data for the encoder, pre-train that if asked, then train and test."""
+    require_gates(context.device)
     data, other_classes = load(options, context, digits=(1, 3))
     options = replace(options, rank=options.rank or (8 if options.encoder == "pretrained-ttn" else 3))
     if options.encoder.startswith("conv"):

@@ -8,10 +8,12 @@ import numpy as np
 import torch
 
 import qcore
-from qcore import templates
-from qcore.bounds import AssumptionError, Bounds, gradient_bounds, load_ansatz
+from qcore import registry, templates
+from qcore.bounds import AssumptionError, Bounds, gradient_bounds
+from qcore.data import load_ansatz
 from qcore.runs import Context, Outcome
 
+from .._devices import require_gates
 from . import report
 from .exact import ground_energy
 from .model import Eigensolver, anneal
@@ -26,10 +28,9 @@ def run(options: Options, context: Context) -> Outcome:
         raise qcore.InputError("The Hamiltonian is a constant, so every state is a ground state.")
     if not context.device.capabilities.circuits:
         return _anneal_only(problem, options, context)
-    compares = problem.locality in (1, 2) and options.annealer != "none"
-    annealer = qcore.device(options.annealer, seed=context.seed) if compares else None
     options = _completed(options, problem, context.device)
     circuit = _ansatz(options, problem)
+    annealed = _compared_reads(problem, options, context)  # First, so that a refusal wastes no training.
 
     bounds = _bounds(circuit, problem, options, context.seed)
     print(report.forecast(bounds), file=sys.stderr)
@@ -43,11 +44,34 @@ def run(options: Options, context: Context) -> Outcome:
     reads = {}
     if problem.locality is not None:
         reads["circuit"] = _scored(problem, model.sample(options.reads), metrics, "")
-    if annealer is not None:
-        reads["annealer"] = _scored(
-            problem, anneal(problem.hamiltonian, problem.width, annealer, options.reads), metrics, "annealer_"
-        )
+    if annealed is not None:
+        reads["annealer"] = _scored(problem, annealed, metrics, "annealer_")
     return Outcome(metrics, model, report.blocks(problem, metrics, reads, bounds, history), options=options)
+
+
+def _compared_reads(problem: Problem, options: Options, context: Context) -> np.ndarray | None:
+    """The reads of `--annealer`. It has a budget of its own, since training would use up a shared one."""
+    name, budget = options.annealer, options.annealer_budget
+    if name == "none" or problem.locality not in (1, 2):
+        _refuse_comparison(options)
+        return None
+    dry_run, entry = context.device_options.get("dry_run", False), registry.devices().get(name)
+    if entry and entry.capabilities.paid and not (budget or dry_run):
+        raise qcore.BudgetError(
+            f"{name} is a paid device, and --budget caps only --device. "
+            "Cap it with, say, --annealer-budget seconds=1, or price it with --dry-run."
+        )
+    journal = context.device_options.get("journal") if budget else None
+    annealer = qcore.device(name, seed=context.seed, budget=budget, journal=journal, dry_run=dry_run)
+    return anneal(problem.hamiltonian, problem.width, annealer, options.reads)
+
+
+def _refuse_comparison(options: Options) -> None:
+    if options.annealer not in ("none", Options.annealer) or options.annealer_budget:
+        raise qcore.InputError(
+            "--annealer is compared with a gate device on a quadratic problem, such as --problem maxcut. "
+            "To anneal any diagonal Hamiltonian, give the annealer as --device alone."
+        )
 
 
 def _completed(options: Options, problem: Problem, device: qcore.Sampler) -> Options:
@@ -131,12 +155,10 @@ def _trainer(options: Options, problem: Problem, settings: dict[str, Any]) -> qc
 def _anneal_only(problem: Problem, options: Options, context: Context) -> Outcome:
     """The best read, saved as the circuit that prepares it."""
     if problem.locality is None:
-        raise qcore.UnsupportedError(
-            f"{context.device_name} is an annealer, and needs a diagonal Hamiltonian, without X or Y. "
-            "Choose a gate device, or --problem maxcut."
-        )
+        require_gates(context.device, "It can minimise a diagonal Hamiltonian, such as --problem maxcut.")
     if shaping := [n for n in ("circuit", "ansatz", "depth", "entangler") if getattr(options, n) is not None]:
-        raise qcore.UnsupportedError(f"{context.device_name} is an annealer, so it takes no --{shaping[0]}.")
+        require_gates(context.device, f"Leave out --{shaping[0]} to anneal the Hamiltonian.")
+    _refuse_comparison(options)
     bits = anneal(problem.hamiltonian, problem.width, context.device, options.reads)
     metrics = _against_exact(problem.energies(bits).min(), problem)
     reads = {"annealer": _scored(problem, bits, metrics, "")}

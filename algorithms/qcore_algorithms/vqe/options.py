@@ -40,6 +40,7 @@ class Options:
 
     reads: int = option(1000, "Bit strings to draw, where the Hamiltonian is diagonal.", min=1)
     annealer: str = option("numpy", "The device that also anneals a quadratic problem, or 'none'.")
+    annealer_budget: str | None = option(None, "Caps for --annealer, which a paid one needs: 'seconds=1'.")
 
     def __post_init__(self) -> None:
         shaping = [name for name in ("ansatz", "depth", "entangler") if getattr(self, name) is not None]

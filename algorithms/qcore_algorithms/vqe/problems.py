@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from qcore import InputError, PauliSum
-from qcore.bounds import load_graph, load_hamiltonian
+from qcore.data import load_graph, load_hamiltonian
 from qcore.polynomials import Polynomial
 
 from .options import Options

@@ -6,6 +6,8 @@ from torch import Tensor
 import qcore
 from qcore import templates
 
+from .._devices import opened
+
 ROWS = 2**14
 """Windows in one call to a device: enough to hide the call's cost, and few enough to stay in cache."""
 
@@ -22,7 +24,7 @@ class CircuitFilter(torch.nn.Module):
         super().__init__()
         if circuit.parameters:
             raise qcore.InputError("A filter's circuit is fixed, so its angles must be numbers.")
-        self.device = qcore.device(device) if isinstance(device, str) else device
+        self.device = opened(device)
         self.width, self.scale = circuit.width, scale
         self._use(circuit)
 
