@@ -11,6 +11,7 @@ from qcore import QcoreError
 from qcore.cli import main
 from qcore.runs import Run, run
 
+STORED = Path(__file__).with_name("stored") / "models"
 TINY = {"qubits": 2, "layers": 2, "epochs": 2}
 
 
@@ -90,6 +91,40 @@ def test_images_are_read_as_the_named_set_was(predict):
     assert found["file"].tolist() == ["0.png", "1.png", "2.png", "3.png"]
     assert found["prediction"].astype(int).tolist() == trained.predict(pixels)["prediction"].tolist()
     assert len(trained.predict("digits")) == 1797
+
+
+def test_arrays_of_images_come_in_any_layout_but_not_on_another_scale():
+    trained, images = Run(STORED / "early-exit"), load_digits().images[[0, 1, 2, 10, 11]] / 16
+    expected, flat = trained.predict(images)["prediction"].tolist(), images.reshape(5, -1)
+    assert len(set(expected)) > 1
+    assert trained.predict(flat)["prediction"].tolist() == expected
+    assert trained.predict(images[1])["prediction"].tolist() == expected[1:2]
+    assert trained.predict(16 * images)["prediction"].tolist() == expected  # Amplitudes forget the scale.
+    for same, note in [(pd.DataFrame(flat), "by order"), (np.kron(images, np.ones((3, 3))), "24×24")]:
+        with pytest.warns(UserWarning, match=note):
+            assert trained.predict(same)["prediction"].tolist() == expected
+    with pytest.raises(QcoreError, match="from 0 to 1, and these reach 16"):
+        run("tenqu", samples=20, epochs=1).predict(16 * images)
+
+
+def test_records_and_single_rows_are_tables():
+    trained, row = Run(STORED / "tensor-vqc"), {"y": "?", "age": 30, "kind": "a", "size": 2.0}
+    for same in (row, [row], pd.Series(row), {name: [value] for name, value in row.items()}, [2.0, "a", 30]):
+        assert trained.predict(same)["y"].tolist() == ["yes"]
+    with pytest.warns(UserWarning, match="median|no training row"):
+        assert len(trained.predict([row, {"kind": "new"}, {}, row])) == 4
+    for bad, cause in [
+        (3, "must be a path"),
+        ([[1, 2], [1]], "differ"),
+        ({"a": [1], "b": [1, 2]}, "not a table"),
+    ]:
+        with pytest.raises(QcoreError, match=cause):
+            trained.predict(bad)
+
+
+def test_compressing_needs_every_column():
+    with pytest.raises(QcoreError, match="'oil'. Did you mean 'oill'"):
+        Run(STORED / "recommend-compress").predict({"tea": [3, 0], "jam": [1, 0], "oill": [0, 2]})
 
 
 def test_a_regressor_gives_values():

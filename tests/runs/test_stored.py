@@ -49,6 +49,21 @@ def test_the_journal_opens(stored):
         assert db.result(1)["bits"].tolist() == [[0, 1], [1, 0]]
 
 
+def test_the_sweep_finds_its_finished_cells(stored):
+    pytest.importorskip("distributed")
+    folder, grid = stored / "sweep", {"qubits": [2, 3]}
+    before = (folder / "sweep.csv").read_text()
+    qcore.cluster.sweep("vqe", grid, problem="spin-chain", steps=1, out=folder)
+    assert (folder / "sweep.csv").read_text() == before
+    assert not [*folder.glob("cells/*/model.safetensors")]  # The sample has none, so no cell ran again.
+
+    result = min(folder.glob("cells/*/result.json"))
+    result.write_text(result.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(qcore.QcoreError, match="result.json has format 2"):
+        qcore.cluster.sweep("vqe", grid, problem="spin-chain", steps=1, out=folder)
+    assert (folder / "sweep.csv").read_text() == before
+
+
 @pytest.mark.parametrize(
     ("name", "use"),
     [

@@ -32,9 +32,9 @@ def command(
     from qcore.data.writing import csv_text
     from qcore.runs import Run
 
-    device = device or registry.algorithm(Run(folder).result["algorithm"]).device
-    keywords = guarded_keywords(device, option, budget, dry_run, seed=seed, shots=shots)
     run = Run(folder)
+    device = device or registry.algorithm(run.result["algorithm"]).device
+    keywords = guarded_keywords(device, option, budget, dry_run, seed=seed, shots=shots)
     identity = (folder.resolve(), data and data.resolve(), count, device, qcore.cloud.settings(keywords))
     with qcore.cloud.command("predict", *identity), warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
@@ -43,4 +43,6 @@ def command(
     if "dry_run" in keywords:
         print_bill(device, keywords)
     else:
-        print(csv_text(table, "\n"), end="")
+        typer.echo(
+            csv_text(table, "\n").encode(), nl=False
+        )  # As bytes, since a pipe may lack a label's letters.
