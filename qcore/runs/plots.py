@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Block", "Plot", "Table", "Text", "bars", "curves", "heatmap", "images", "lines", "table"]
 
+_MARKERS = "os^vPX<>"
+_WORDS = {"val": "validation", "kl": "KL", "mse": "MSE", "nmf": "NMF", "fisher": "Fisher"}
+
 
 @dataclass(frozen=True)
 class Plot:
@@ -65,11 +68,12 @@ def lines(
             if len(xs) == 1:
                 style |= {"marker": "D", "markersize": 7, "linestyle": "none", "zorder": 3}
             elif len(xs) <= 20:
-                style |= {"marker": "o", "markersize": 3.5}
-            handles += axes.plot(xs, ys, **style)
+                style |= {"marker": _MARKERS[index % 8], "markersize": 5, "markerfacecolor": "none"}
+            # Later curves are thinner, so that they do not hide equal ones.
+            handles += axes.plot(xs, ys, linewidth=1.1 + 1.6 * 0.45**index, **style)
             if errors:
                 axes.errorbar(xs, ys, errors[0], color=style["color"], linestyle="none", elinewidth=1)
-        axes.set(xlabel=x, ylabel=y, **{f"{axis}scale": "log" for axis in log})
+        axes.set(xlabel=_literal(x), ylabel=_literal(y), **{f"{axis}scale": "log" for axis in log})
         if whole and "x" not in log:
             axes.locator_params(axis="x", integer=True)
         axes.legend(handles, map(_literal, series))
@@ -82,12 +86,18 @@ def curves(
 ) -> Plot:
     """Learning curves of one history or of several by name: the figures `names`, or else the losses."""
     named = histories if isinstance(histories, Mapping) else {"": histories}
+
+    def legend(label: str, name: str) -> str:
+        return label if label and len(names) == 1 else ", ".join(filter(None, (label, in_words(name))))
+
     series = {
-        ", ".join(filter(None, (label, name))) if len(names) != 1 or not label else label: history.curve(name)
+        legend(label, name): history.curve(name)
         for label, history in named.items()
         for name in names or [name for name in ("loss", "val_loss") if name in history]
     }
-    return lines(title, series, x="epoch", y=names[0] if names else "loss", log=log, caption=caption)
+    return lines(
+        title, series, x="epoch", y=in_words(names[0]) if names else "loss", log=log, caption=caption
+    )
 
 
 def bars(title: str, values: Mapping[Any, Any], *, y: str = "", caption: str = "") -> Plot:
@@ -104,7 +114,8 @@ def bars(title: str, values: Mapping[Any, Any], *, y: str = "", caption: str = "
             if len(names) * len(series) <= 12:
                 axes.bar_label(drawn, fmt="%.3g", padding=2, fontsize="small")
         _name_ticks(axes.xaxis, names)
-        axes.set_ylabel(y)
+        axes.set_ylabel(_literal(y))
+        axes.margins(y=0.1)
         axes.grid(False, axis="x")
         if grouped:
             axes.legend(axes.containers, map(_literal, series))
@@ -119,7 +130,7 @@ def images(title: str, pictures: Any, *, columns: int | None = None, caption: st
         import numpy as np
 
         tiles = _array(pictures).astype(float)
-        across = columns or min(len(tiles), math.ceil(math.sqrt(1.6 * len(tiles))))
+        across = columns or min(len(tiles), round(math.sqrt(1.5 * len(tiles))))
         tiles = np.pad(tiles, ((0, -len(tiles) % across), (0, 1), (0, 1)), constant_values=np.nan)
         sheet = np.block([list(row) for row in tiles.reshape(-1, across, *tiles.shape[1:])])
         axes.imshow(sheet[:-1, :-1], cmap="gray", interpolation="none")
@@ -135,15 +146,17 @@ def heatmap(
 
     def draw(axes: "Axes") -> None:
         values = _array(matrix)
-        picture = axes.imshow(values, cmap="Blues", interpolation="none", aspect="auto")
+        signed, top = values.min() < 0, float(abs(values).max()) or 1.0
+        scale: dict[str, Any] = {"cmap": "RdBu" if signed else "Blues", "vmin": -top * signed, "vmax": top}
+        picture = axes.imshow(values, interpolation="none", aspect="auto", **scale)
         if max(values.shape) <= 12:
             for row, cells in enumerate(values):
                 for column, value in enumerate(cells):
-                    colour = "white" if _array(picture.norm(value)) > 0.55 else "black"
+                    colour = "white" if abs(value) > 0.55 * top else "black"
                     axes.text(
                         column, row, f"{value:.4g}", ha="center", va="center", color=colour, size="small"
                     )
-        else:
+        elif not ((values == 0) | (values == 1)).all():
             axes.figure.colorbar(picture)
         if len(labels):
             _name_ticks(axes.xaxis, labels)
@@ -161,6 +174,11 @@ def table(title: str, rows: Iterable[Mapping[str, Any]], *, caption: str = "") -
     return Table(title, columns, [[row.get(name) for name in columns] for row in rows], caption)
 
 
+def in_words(name: str) -> str:
+    """A figure's name as a reader would say it: `val_mse` is "validation MSE"."""
+    return " ".join(_WORDS.get(word, word) for word in name.split("_"))
+
+
 def _array(values: Any) -> Any:
     import numpy as np
 
@@ -172,8 +190,14 @@ def _literal(label: object) -> str:
     return str(label).replace("$", r"\$")
 
 
+def _shortened(label: object) -> str:
+    """A long name would leave no room for the plot. Names differ at either end, so both are kept."""
+    text = str(label)
+    return text if len(text) <= 24 else f"{text[:13]}…{text[-10:]}"
+
+
 def _name_ticks(axis: Any, names: Sequence[Any]) -> None:
-    shown = range(0, len(names), math.ceil(len(names) / 24) or 1)
-    labels = [_literal(names[index]) for index in shown]
-    crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels), default=0) > 60
+    shown = range(0, len(names), math.ceil(len(names) / 16) or 1)
+    labels = [_literal(_shortened(names[index])) for index in shown]
+    crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels), default=0) > 36
     axis.set_ticks(shown, labels, **({"rotation": 35, "ha": "right"} if crowded else {}))

@@ -22,23 +22,30 @@ def blocks(
     data: Dataset,
 ) -> list[plots.Block]:
     """The fitted functions, the learning curves, and error against rate."""
-    error, key = ("cross-entropy", "test_loss") if data.classes else ("MSE", "test_mse")
+    error, key = ("cross-entropy", "test_loss") if data.classes else ("mean squared error", "test_mse")
     found: list[plots.Block] = [_fits(models, data)] if data.shape == (1,) and not data.classes else []
     if "sweep" in metrics:
-        series = _by_strategy(metrics["sweep"]) | {"without": metrics[f"{key}_without"]}
+        series = _by_strategy(metrics["sweep"]) | {"no dropout": metrics[f"{key}_without"]}
         caption = "Each point is the mean of a few runs. No setting is chosen from this plot."
         found.append(
             plots.lines(
-                "Error against rate", series, x="drop rate", y=f"test {error}", log="y", caption=caption
+                "Error against rate",
+                series,
+                x="share of gates dropped",
+                y=f"test {error}",
+                log="y",
+                caption=caption,
             )
         )
     if "folds" in metrics:
         caption = "On folds of the training samples. The run goes on with the lowest."
         series = _by_strategy(metrics["folds"])
         found.append(
-            plots.lines("Cross-validation", series, x="drop rate", y=error, log="y", caption=caption)
+            plots.lines(
+                "Cross-validation", series, x="share of gates dropped", y=error, log="y", caption=caption
+            )
         )
-    caption = f"The runs' mean {error} at each step, with that step's gates dropped."
+    caption = f"The {error} at each step, with that step's gates dropped, averaged over the runs."
     return [*found, plots.curves("Training error", histories, "error", log="y", caption=caption)]
 
 

@@ -1,6 +1,7 @@
 """The report's plots and tables."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def blocks(
     return [
         _accuracy_against_cost(model, trial, metrics, names),
         plots.curves(
-            "Validation accuracy", curves, "val_accuracy", caption="With exits, that of the last one."
+            "Validation accuracy", curves, "val_accuracy", caption="For early exit, that of its last exit."
         ),
         plots.curves("Training loss", curves, "loss", log="y", caption="Cross-entropy, summed over exits."),
         *(_error_against(kind, rows, names) for kind, rows in sweeps.items()),
@@ -46,6 +47,7 @@ def blocks(
         plots.Text(
             "How to read the figures",
             f"Each of the {len(data.test.x):,} test samples moves an accuracy by {1 / len(data.test.x):.2g}. "
+            "The exit fraction is the share that left early. "
             "Relative error is the mistakes with exits over those of the deep plain network; "
             "where that makes none, both counts gain a half.",
         ),
@@ -62,8 +64,17 @@ def _accuracy_against_cost(
         names["deep"]: (1.0, metrics["deep_accuracy"]),
         "early exit, as tested": (metrics["cost_ratio"], metrics["accuracy"]),
     }
-    caption = "Layers run, over the deep network's. A sample that goes on is run again from the start."
-    return plots.lines("Accuracy against cost", series, x="cost ratio", y="test accuracy", caption=caption)
+    caption = (
+        "The cost ratio is the mean number of layers run, over the deep network's. "
+        "A sample that goes on is run again from the start."
+    )
+    plot = plots.lines("Accuracy against cost", series, x="cost ratio", y="test accuracy", caption=caption)
+
+    def draw(axes: Any) -> None:
+        plot.draw(axes)
+        axes.set_ylim(top=min(axes.get_ylim()[1], 1.005))  # A flat curve at 1 would be centred.
+
+    return replace(plot, draw=draw)
 
 
 def _error_against(kind: str, rows: Sequence[Mapping[str, Any]], names: Mapping[str, str]) -> plots.Plot:
@@ -71,7 +82,7 @@ def _error_against(kind: str, rows: Sequence[Mapping[str, Any]], names: Mapping[
     levels, (title, axis) = [row[kind] for row in rows], _SWEEPS[kind]
     series = {names[name]: (levels, [1 - row[figure] for row in rows]) for name, figure in figures.items()}
     log = "x" if kind == "shots" else ""
-    return plots.lines(f"Error against {title}", series, x=axis, y="test error", log=log)
+    return plots.lines(f"Error against {title}", series, x=axis, y="test error rate", log=log)
 
 
 def _sweep_table(sweeps: Mapping[str, Sequence[Mapping[str, Any]]], names: Mapping[str, str]) -> plots.Table:

@@ -8,8 +8,14 @@ from qcore.runs import plots
 
 def findings(bounds: Bounds) -> list[plots.Block]:
     """The sums, and the terms that carry most of the variance."""
+    meaning = (
+        "The variance is over random angles, and lies between the bounds lower and upper. "
+        "If it falls exponentially with width, the circuit starts on a barren plateau."
+    )
     return [
-        plots.table("The loss's variance and its bounds", bounds.rows(), caption=bounds.verdict()),
+        plots.table(
+            "The loss's variance and its bounds", bounds.rows(), caption=f"{meaning} {bounds.verdict()}"
+        ),
         plots.table("Pauli terms", bounds.term_rows(), caption="The largest shares of the variance first."),
     ]
 
@@ -27,7 +33,7 @@ def widths(curves: Mapping[str, Mapping[int, Bounds]], of_observable: bool) -> l
         if kept := {width: each for width, each in curve.items() if each.reliable and each.variance.value}:
             for figure in ("upper", "variance", "lower"):
                 estimates = [getattr(each, figure) for each in kept.values()]
-                series[f"{name}: {figure}"] = (
+                series[f"{name}: {figure}" + " bound" * (figure != "variance")] = (
                     list(kept),
                     [e.value for e in estimates],
                     [e.error for e in estimates],
@@ -47,7 +53,10 @@ def widths(curves: Mapping[str, Mapping[int, Bounds]], of_observable: bool) -> l
                 "Variance against width", series, x=axis, y="variance", log=log + "y", caption=caption
             )
         )
-    note = "With this mean Δ, the variance is at least Ω·4^−Δ, however rare the small cones are."
+    note = (
+        "A term's light cone is the number of qubits that it acts on, once it is carried back through the "
+        "circuit. Each further qubit in the mean cone divides the figure mean_cone_lower by four."
+    )
     return [
         *blocks,
         plots.lines("Mean light cone", cones, x=axis, y="qubits in the cone", log=log and "xy", caption=note),

@@ -31,7 +31,7 @@ def blocks(
         "the training data was highest over the last tenth of the epochs. KL takes no part in training."
     )
     losses = {"generator": history.curve("loss"), "discriminator": history.curve("discriminator_loss")}
-    balance = "" if model.is_wasserstein else "At equilibrium they are ln 2 and 2 ln 2."
+    balance = "" if model.is_wasserstein else "At equilibrium they are ln 2 ≈ 0.69 and 2 ln 2 ≈ 1.39."
     return [
         *(_planes(grid, named, samples) if len(grid.bits) > 1 else []),
         _first_axis(grid, named),
@@ -39,12 +39,19 @@ def blocks(
             "KL from the target",
             divergences | {"uniform": metrics["kl_uniform"]},
             x="epoch",
-            y="KL(generated ‖ target)",
+            y="KL(generated ‖ target), nats",
             log="y",
             caption=choice,
         ),
         plots.lines("Losses", losses, x="epoch", y="loss", caption=balance),
         _pauli_weights(history, grid.qubits),
+        plots.Text(
+            "How to read the figures",
+            "KL is the Kullback–Leibler divergence from the target, in nats: 0 is a perfect match. "
+            "For comparison, KL uniform is that of a flat distribution, and KL independent that of "
+            "the target without its correlations. Total variation is the share of probability that is "
+            "in the wrong cell.",
+        ),
     ]
 
 
@@ -65,7 +72,7 @@ def _planes(grid: Grid, named: Mapping[str, np.ndarray], samples: np.ndarray) ->
     def picture(title: str, table: np.ndarray, scale: float | None, caption: str = "") -> plots.Plot:
         def draw(axes: Any) -> None:
             mesh = axes.pcolormesh(*grid.axes[:2], table.T, cmap="Blues", vmin=0, vmax=scale, rasterized=True)
-            axes.figure.colorbar(mesh)
+            axes.figure.colorbar(mesh, label="probability" if scale else "samples")
             axes.set(**labels)
             axes.grid(False)
 
@@ -84,7 +91,7 @@ def _pauli_weights(history: qcore.History, qubits: int) -> plots.Plot:
     shown = np.unique(np.linspace(1, qubits, _MOST_LOCALITIES).round().astype(int))
     return plots.lines(
         "The discriminator's Pauli weights",
-        {f"{k}-local": history.curve(f"{k}-local") for k in shown},
+        {f"on {k} qubit{'s' if k > 1 else ''}": history.curve(f"{k}-local") for k in shown},
         x="epoch",
         y="root mean square weight",
         log="y",

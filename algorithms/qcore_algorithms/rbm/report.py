@@ -25,12 +25,12 @@ def blocks(
 ) -> list[plots.Block]:
     """Learning curves, samples, filters, reconstructions, and sampled against exact energies."""
     curves: dict[str, Any] = {
-        kind: history.curve("val_log_likelihood") for kind, history in histories.items()
+        f"{kind} connectivity": history.curve("val_log_likelihood") for kind, history in histories.items()
     }
     if "log_likelihood_optimum" in metrics:
         curves["optimum"] = metrics["log_likelihood_optimum"]
     method = (
-        "Summed exactly."
+        "The mean over the validation samples, summed exactly. Higher is better."
         if model.is_summable
         else "From a short annealed importance sampling, which reads high."
     )
@@ -38,7 +38,7 @@ def blocks(
     filters = 0.5 + filters / (2 * np.abs(filters).max(axis=1, keepdims=True).clip(1e-12))
     stages = np.concatenate([np.nan_to_num(stage[:_RECONSTRUCTIONS], nan=0.5) for stage in reconstruction])
     return [
-        plots.lines("Likelihood", curves, x="epoch", y="mean log-likelihood, validation", caption=method),
+        plots.lines("Likelihood", curves, x="epoch", y="log-likelihood (nats)", caption=method),
         _energies(model, drawn),
         plots.images(
             "Samples",
@@ -54,7 +54,8 @@ def blocks(
             "Reconstruction",
             _pictures(model, stages),
             columns=len(stages) // 3,
-            caption="Test samples; the same with the middle blanked; the device's mean read, given the rest.",
+            caption="From the top: test samples; the same with the middle blanked; "
+            "and the device's mean read, given the rest.",
         ),
     ]
 
@@ -78,5 +79,5 @@ def _energies(model: RBM, drawn: qcore.Samples) -> plots.Plot:
     centres = (edges[1:] + edges[:-1]) / 2
     shares = {name: np.histogram(energies, edges)[0] / len(energies) for name, energies in series.items()}
     curves: dict[str, Any] = {name: (centres[share > 0], share[share > 0]) for name, share in shares.items()}
-    curves["one read"] = 1 / len(drawn.bits)
+    curves["a single read's share"] = 1 / len(drawn.bits)
     return plots.lines("Energies", curves, x="energy", y="share of samples", log="y", caption=caption)

@@ -64,7 +64,10 @@ def _hit_rates(places: Sequence[Mapping[str, np.ndarray]], items: int) -> plots.
         label: (lengths, (np.concatenate([test[name] for test in places])[:, None] < lengths).mean(axis=0))
         for name, label in METHODS.items()
     }
-    caption = "How often a customer's hidden item is among the first that are recommended."
+    caption = (
+        "How often a customer's hidden item is among the first that are recommended. Popularity "
+        "recommends the bestsellers, and NMF is classical non-negative matrix factorisation."
+    )
     return plots.lines("Hit rate", series, x="items recommended", y="hit rate", caption=caption)
 
 
@@ -74,8 +77,13 @@ def _validation(gains: Mapping[Choice, float]) -> plots.Plot:
         ranks, values = series.setdefault(f"shrinkage {shrinkage:g}", ([], []))
         ranks.append(str(rank))
         values.append(gain)
-    caption = "Single factorisations simulated on the numpy device. The best point gives the saved model."
-    return plots.lines("Choice of rank", series, x="rank", y="NDCG on validation purchases", caption=caption)
+    caption = (
+        "NDCG is 1 if every hidden item is ranked first, and falls as they slip down the list. These are "
+        "single factorisations, simulated on the numpy device. The best point gives the saved model."
+    )
+    return plots.lines(
+        "Choice of rank", series, x="rank (bits in a code)", y="validation NDCG", caption=caption
+    )
 
 
 def _codes(model: Factorization, row: str) -> plots.Plot:

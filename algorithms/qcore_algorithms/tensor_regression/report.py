@@ -24,6 +24,7 @@ _TERMS = {
     "circuit_norm": "Λ′, the norm of the angles",
 }
 _ERROR = "mean absolute error"
+_UNITS = "Errors are mean absolute ones, in standard deviations of the targets."
 
 
 def blocks(
@@ -41,16 +42,18 @@ def blocks(
     ]
     return [
         *([_examples(model, task)] if task.laplace and len(task.shape) == 2 else []),
-        plots.curves("Validation error", histories, "val_loss"),
+        plots.curves("Validation error", histories, "val_loss", caption=_UNITS),
         *(_sweeps(metrics["sweeps"]) if "sweeps" in metrics else []),
-        plots.table("Error terms", rows, caption="In standard deviations of the targets."),
+        plots.table("Error terms", rows, caption=_UNITS),
     ]
 
 
 def _examples(model: TensorRegressor, task: Task) -> plots.Plot:
     x, y = task.data.test.take(slice(8))
     sheet = np.concatenate([np.reshape(each, x.shape) for each in (x, in_chunks(model, x).numpy(), y)])
-    return plots.images("Denoising", sheet, columns=len(x), caption="Noisy, reconstructed and clean.")
+    return plots.images(
+        "Denoising", sheet, columns=len(x), caption="From the top: noisy, reconstructed and clean."
+    )
 
 
 def _sweeps(sweeps: Mapping[str, Sequence[Mapping[str, Any]]]) -> list[plots.Plot]:
