@@ -24,7 +24,8 @@ class _Markup(str):
 def samples(shots: Samples) -> str:
     """The commonest outcomes, or those of lowest energy. A batch shows its first row."""
     *batch, count, width = shots.bits.shape
-    title = f"{count:,} shots of {width} bits" + (f" ({', '.join(shots.keys)})" if shots.keys else "")
+    title = f"{_counted(count, 'shot')} of {_counted(width, 'bit')}"
+    title += f" ({', '.join(shots.keys)})" if shots.keys else ""
     if not shots.bits.size:
         return _table(title, [], [])
     first = (0,) * len(batch)
@@ -51,7 +52,7 @@ def samples(shots: Samples) -> str:
 
 def history(record: History) -> str:
     """Each figure's first and last value, and its curve."""
-    title = f"{len(record)} epochs" + (f", best at {record.best_epoch}" if record.best_epoch else "")
+    title = _counted(len(record), "epoch") + (f", best at {record.best_epoch}" if record.best_epoch else "")
     curves = {name: record.curve(name) for name in record.names}
     rows = [
         [
@@ -72,13 +73,17 @@ def device(sampler: Sampler) -> str:
     if able.circuits:
         facts["readouts"] = ", ".join(sorted(able.readouts))
         facts["gates"] = "any" if able.gates is None else ", ".join(sorted(able.gates))
-    facts["coupling"] = able.coupling and f"{len(able.coupling):,} pairs"
+    facts["coupling"] = able.coupling and _counted(len(able.coupling), "pair")
     facts |= {
         name.replace("_", " "): limit for name, limit in able.as_dict().items() if name.startswith("max_")
     }
     kind = type(sampler).__name__
     title = f"{sampler.name} ({kind})" if sampler.name else kind
     return _table(title, [], [fact for fact in facts.items() if fact[1] is not None])
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def _table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

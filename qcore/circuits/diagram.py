@@ -1,19 +1,19 @@
 """A circuit as Unicode text."""
 
 import shutil
-from collections.abc import Iterator
 
 from qcore import checks
 from qcore.circuits.circuit import Circuit
-from qcore.circuits.layout import Mark, layout
+from qcore.circuits.layout import Mark, layout, letters, wrap
 
 
 def diagram(circuit: Circuit, columns: int | None = None) -> str:
     """The circuit with qubit 0 on top, wrapped at `columns` characters (default: the terminal's)."""
     limit = shutil.get_terminal_size((100, 24)).columns if columns is None else columns
     margin = len(f"{circuit.width - 1}: ")
+    room = checks.integer(limit, "columns", minimum=1) - margin - 2
     drawn = [_draw(marks, circuit.width) for marks in layout(circuit)]
-    pages = list(_wrap(drawn, checks.integer(limit, "columns", minimum=1) - margin - 2))
+    pages = wrap(drawn, lambda column: letters(column[0]), room)
     blocks = []
     for number, page in enumerate(pages):
         start, end = "«" if number else "─", "»" if number < len(pages) - 1 else "─"
@@ -36,19 +36,6 @@ def _draw(marks: list[Mark], width: int) -> list[str]:
             cells[row] = "│" if row % 2 else "┼"
         for qubit, label in (mark.labels | dict.fromkeys(mark.controls, "●")).items():
             cells[2 * qubit] = label
-    size = max(map(len, cells)) + 2
-    return [
-        (fill * ((size - len(cell)) // 2) + cell).ljust(size, fill) for cell, fill in zip(cells, "─ " * width)
-    ]
-
-
-def _wrap(columns: list[list[str]], room: int) -> Iterator[list[list[str]]]:
-    page: list[list[str]] = []
-    used = 0
-    for column in columns:
-        if page and used + len(column[0]) > room:
-            yield page
-            page, used = [], 0
-        page.append(column)
-        used += len(column[0])
-    yield page
+    size = max(map(letters, cells)) + 2
+    spare = [size - letters(cell) for cell in cells]
+    return [fill * (n // 2) + cell + fill * (n - n // 2) for cell, n, fill in zip(cells, spare, "─ " * width)]

@@ -1,13 +1,17 @@
 """Where each operation stands in a diagram, and what it is called there. Nothing here draws."""
 
 import math
+import unicodedata
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from qcore.circuits.circuit import Circuit
 from qcore.circuits.operations import Channel, Gate, Measure, Operation, Prepare
 from qcore.circuits.parameters import Angle, Parameter
+
+T = TypeVar("T")
 
 _NAMES = {"id": "I", "sdg": "S†", "tdg": "T†", "sx": "√X", "sxdg": "√X†", "swap": "×", "gphase": "Phase"}
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -43,6 +47,25 @@ def layout(circuit: Circuit) -> list[list[Mark]]:
     return columns
 
 
+def wrap(columns: Iterable[T], size: Callable[[T], int], room: int) -> list[list[T]]:
+    """The columns in bands that fit in `room`. One that is too wide by itself has a band of its own."""
+    bands: list[list[T]] = [[]]
+    used = 0
+    for column in columns:
+        if bands[-1] and used + size(column) > room:
+            bands.append([])
+            used = 0
+        bands[-1].append(column)
+        used += size(column)
+    return bands
+
+
+def letters(text: str) -> int:
+    """How many letters of a monospace font the text is wide."""
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    return len(text) + wide - sum(unicodedata.combining(letter) > 0 for letter in text)
+
+
 def _labels(operation: Operation) -> dict[int, str]:
     # A global phase has no qubit, and borrows the top wire.
     targets, name = operation.targets or (0,), _name(operation)
@@ -54,7 +77,12 @@ def _labels(operation: Operation) -> dict[int, str]:
         guards.append(str(operation.switch))
     if guards:
         labels[min(targets)] += f" if {' & '.join(guards)}"
-    return labels
+    return {qubit: _printable(label) for qubit, label in labels.items()}
+
+
+def _printable(text: str) -> str:
+    """A terminal would obey a control character, and XML has no way to write one."""
+    return "".join(letter if letter.isprintable() else "�" for letter in text)
 
 
 def _name(operation: Operation) -> str:

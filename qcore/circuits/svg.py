@@ -1,12 +1,11 @@
 """A circuit as a picture."""
 
-import unicodedata
 from collections.abc import Iterator
 from html import escape
 
 from qcore import checks
 from qcore.circuits.circuit import Circuit
-from qcore.circuits.layout import Mark, layout
+from qcore.circuits.layout import Mark, layout, letters, wrap
 
 # In pixels. A letter of a 13-pixel monospace font is just under 8 wide.
 _LETTER, _ROW, _BOX, _GAP = 8, 38, 26, 10
@@ -17,9 +16,9 @@ _FILLS = {"≈": _NOISE, "M→": _READ, "|": _STATE}
 
 def svg(circuit: Circuit, width: int = 960) -> str:
     """A self-contained SVG document with qubit 0 on top, wrapped at about `width` pixels."""
-    margin = _length(str(circuit.width - 1)) + 2 * _GAP
-    room = checks.integer(width, "width", minimum=1) - margin - 3 * _GAP
-    bands = _bands(layout(circuit), room)
+    margin = _LETTER * len(str(circuit.width - 1)) + 2 * _GAP
+    room = checks.integer(width, "width", minimum=1) - margin - 4 * _GAP
+    bands = wrap(layout(circuit), _column_width, room)
     right = margin + _GAP + max(sum(map(_column_width, band)) for band in bands) + _GAP
     band_height = circuit.width * _ROW + 2 * _GAP
     parts: list[str] = []
@@ -31,14 +30,14 @@ def svg(circuit: Circuit, width: int = 960) -> str:
                 _line(margin, qubit * _ROW, right, qubit * _ROW),
             ]
             if number < len(bands) - 1:
-                parts.append(_text(right + _GAP // 2, qubit * _ROW, "»"))
+                parts.append(_text(right + _GAP, qubit * _ROW, "»"))
         left = margin + _GAP
         for column in band:
             size = _column_width(column)
             parts += [shape for mark in column for shape in _draw(mark, left + size // 2)]
             left += size
         parts.append("</g>")
-    across, down = right + _GAP, len(bands) * band_height
+    across, down = right + 2 * _GAP, len(bands) * band_height
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{across}" height="{down}" '
@@ -51,15 +50,6 @@ def svg(circuit: Circuit, width: int = 960) -> str:
             "</svg>",
         ]
     )
-
-
-def _bands(columns: list[list[Mark]], room: int) -> list[list[list[Mark]]]:
-    bands: list[list[list[Mark]]] = [[]]
-    for column in columns:
-        if bands[-1] and sum(map(_column_width, [*bands[-1], column])) > room:
-            bands.append([])
-        bands[-1].append(column)
-    return bands
 
 
 def _draw(mark: Mark, x: int) -> Iterator[str]:
@@ -88,17 +78,11 @@ def _line(x1: int, y1: int, x2: int, y2: int) -> str:
 
 
 def _text(x: int, y: int, text: str) -> str:
-    # XML has no way to write a control character.
-    printable = "".join(letter if letter.isprintable() else "�" for letter in text)
-    return f'<text x="{x}" y="{y + 4}">{escape(printable)}</text>'
-
-
-def _length(text: str) -> int:
-    return _LETTER * sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+    return f'<text x="{x}" y="{y + 4}">{escape(text)}</text>'
 
 
 def _box_width(label: str) -> int:
-    return max(_BOX, _length(label) + _GAP)
+    return max(_BOX, _LETTER * letters(label) + _GAP)
 
 
 def _column_width(column: list[Mark]) -> int:

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from qcore import __version__
 from qcore.errors import QcoreError
 
 from . import commands
@@ -24,7 +25,10 @@ class _Guarded(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()  # Typer ends quietly on a closed pipe; Python's last flush would not.
         except BrokenPipeError:
             raise
         except (QcoreError, OSError) as error:
@@ -37,9 +41,7 @@ class _Guarded(TyperGroup):
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"qcore {version('qcore-hal')}")
+        typer.echo(f"qcore {__version__}")
         raise typer.Exit
 
 

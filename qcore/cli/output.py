@@ -19,7 +19,10 @@ def print_rows(rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(Column(style="bold cyan", no_wrap=True), box=None, show_header=False, pad_edge=False)
+    # By default Rich would cut a long word, such as a path, short.
+    others = [Column(overflow="fold") for _ in range(max(map(len, rows), default=1) - 1)]
+    names = Column(style="bold cyan", overflow="fold")
+    table = Table(names, *others, box=None, show_header=False, pad_edge=False)
     for row in rows:
         table.add_row(*map(Text, row))
     Console().print(table)

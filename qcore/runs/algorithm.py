@@ -23,6 +23,7 @@ _RESERVED = {
     "dry_run",
     "help",
 }
+_SWITCHES = {"true": True, "on": True, "false": False, "off": False}
 _EXPECTED = {
     int: "a whole number",
     float: "a finite number",
@@ -69,6 +70,8 @@ class Option:
             if str(value) not in (choices := {str(choice): choice for choice in self.choices}):
                 raise unknown(self.name, value, choices)
             return choices[str(value)]
+        if self.kind is bool and isinstance(value, str):
+            value = _SWITCHES.get(value.lower(), value)
         accepted = {
             int: Integral | str,
             float: Real | str,

@@ -58,6 +58,7 @@ class Context:
         return {"seed": self.seed, "checkpoint": self.checkpoint(name), "label": name}
 
     def check_data_was_read(self, algorithm: str) -> None:
+        """Refuse a run that was given `--data` and never asked for it."""
         if self._data is not None and not self._data_read:
             raise InputError(
                 f"{algorithm} reads no data with these options, so {self._data} would be ignored."

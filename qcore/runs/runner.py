@@ -19,15 +19,17 @@ from qcore import cloud, collector, registry
 from qcore.cloud.budget import BudgetLike
 from qcore.data.sources import is_named
 from qcore.errors import BudgetError, InputError
+from qcore.files import write_atomically
 from qcore.training import storage
 from qcore.training.team import Team
 
 from . import report
 from .algorithm import Algorithm
+from .claiming import claim
 from .context import Context, Outcome
-from .folder import REPORT, RESULT, Run, claim, plain, save_model, write_json
+from .folder import REPORT, RESULT, Run, plain, save_model, write_json
 
-_LIBRARIES = {"qcore-hal", "numpy", "numba", "scipy", "torch", "scikit-learn"}
+_LIBRARIES = {"numpy", "numba", "scipy", "torch", "scikit-learn"}
 
 
 def run(
@@ -96,7 +98,7 @@ def run(
             if outcome.model is not None:
                 save_model(folder, outcome.model, outcome.data.schema if outcome.data else None)
             page = report.render(plain(result), algorithm.summary, outcome.report)
-            storage.write_atomically(folder / REPORT, page.encode())
+            write_atomically(folder / REPORT, page.encode())
             write_json(folder / RESULT, result)  # Last, because it marks the run as finished.
     return cast(Run, team.leaders(None if team.rank else Run(folder)))
 
@@ -162,5 +164,5 @@ def _spent(device: Any) -> cloud.Cost | None:
 def _versions() -> dict[str, str]:
     """Python's, the numerical libraries' and every installed plugin's."""
     plugins = {entry.dist.name for entry in metadata.entry_points(group="qcore") if entry.dist}
-    versions = {name: metadata.version(name) for name in sorted(_LIBRARIES | plugins)}
-    return {"qcore": versions.pop("qcore-hal"), "python": platform.python_version(), **versions}
+    versions = {name: metadata.version(name) for name in sorted(_LIBRARIES | plugins - {"qcore-hal"})}
+    return {"qcore": qcore.__version__, "python": platform.python_version(), **versions}

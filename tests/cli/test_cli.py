@@ -1,12 +1,15 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from qcore import registry
 from qcore.cli import main
 from qcore.cli.options import device_keywords
+from qcore.cli.output import print_rows
 from toy_algorithm import interrupt_in
 
 
@@ -66,6 +69,7 @@ def test_an_interruption_says_how_to_resume(qcore):
         ("run toy --shots 5 --option shots=6", "twice"),
         ("run toy --shots 0", "--shots"),
         ("run toy --classes 0,11", "Unknown class '11'"),
+        ("sweep toy --shots 5 --set shots=6", "twice"),
         ("devises", "devices"),
     ],
 )
@@ -97,3 +101,26 @@ def test_help_imports_nothing_heavy(line):
     imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "numba", "scipy", "pandas", "matplotlib"}
+
+
+@pytest.mark.parametrize("line", ["--help", "--version", "run"])
+def test_a_closed_pipe_is_no_cause_for_a_message(line):
+    reader, writer = os.pipe()
+    os.close(reader)
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    command = [sys.executable, "-m", "qcore", line]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=buffered)
+    os.close(writer)
+    assert done.stderr == b""
+
+
+def test_a_narrow_terminal_loses_no_part_of_a_path(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "30")
+    print_rows([("report", "7" * 70)])
+    assert capsys.readouterr().out.count("7") == 70
+
+
+def test_a_switch_is_read_from_text_and_other_text_is_left_alone():
+    options = registry.algorithm("toy").configure(bias="False", classes="true,false")
+    assert (options.bias, options.classes) == (False, ("true", "false"))

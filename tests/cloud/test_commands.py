@@ -85,7 +85,7 @@ def test_conform_passes_or_stops_at_a_spent_budget(qcore):
 
 
 def test_jobs_are_listed_shown_cancelled_and_pruned(qcore, service, monkeypatch, journal):
-    assert "No jobs" in qcore("jobs")[1]
+    assert "No jobs" in qcore("jobs")[2]
     assert not journal.exists()
     line = f"sample coin.qasm {MOCK} --budget tasks=5,name=lab --shots 7"
     qcore(line)
@@ -94,7 +94,7 @@ def test_jobs_are_listed_shown_cancelled_and_pruned(qcore, service, monkeypatch,
         patch.setattr("mock_cloud.Mock.poll", lambda *_: 1 / 0)
         assert qcore(line)[0] == 1
     assert [job["state"] for job in json.loads(qcore("jobs --json")[1])] == ["done", "submitted"]
-    assert "'lab' has spent 2 tasks" in qcore("jobs list")[1]
+    assert "'lab' has spent 2 tasks" in qcore("jobs list")[2]
     assert len(json.loads(qcore("jobs show 1 --json")[1])["result"]["bits"][0]) == 7
     assert "no job 9" in qcore("jobs show 9")[2]
     assert qcore("jobs cancel 1")[:2] == (1, "Job 1: it is done, so there is nothing to cancel.\n")

@@ -59,6 +59,12 @@ def test_users_text_stays_text():
         assert MARKUP in "".join(ElementTree.fromstring(thing._repr_html_()).itertext())
 
 
+def test_a_text_diagram_stays_aligned_and_holds_no_escape_code():
+    top, bottom = str(qcore.GateCircuit(2).measure(0, key="測定\x1b")).splitlines()
+    assert "測定�" in top
+    assert len(top) + 2 == len(bottom)  # Each of the two characters is two letters wide.
+
+
 def test_samples_show_the_commonest_outcomes_or_the_lowest():
     bits = np.array([[1, 0], [0, 1], [1, 0], [1, 0]], dtype=np.int8)
     assert cells(qcore.Samples(bits)) == [["10", "3", "75.0%", ""], ["01", "1", "25.0%", ""]]
@@ -76,6 +82,7 @@ def test_a_history_shows_each_figure():
     assert cells(history) == [["loss", "2", "1", ""], ["val_loss", "1.5", "1.5", ""]]
     assert 'points="53,2 160,26"' in history._repr_html_()
     assert cells(qcore.History()) == []
+    assert "<b>1 epoch</b>" in qcore.History([{"loss": 1.0}])._repr_html_()
 
 
 def test_a_device_shows_how_it_was_opened():

@@ -41,7 +41,7 @@ def test_the_histogram_shows_the_seeded_counts(sample):
     rows = [line.split() for line in sample(program, "--seed 3")[1].splitlines()]
     assert {row[0]: int(row[1]) for row in rows} == counts
     assert len(rows[0][3]) > 2 * len(rows[1][3])
-    assert "rarer outcomes" in sample("qubit[8] q; h q;")[1]
+    assert "rarer outcomes" in sample("qubit[8] q; h q;")[2]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from qcore import QcoreError, data
-from qcore.runs import Run, folder, plots, report, run
+from qcore.runs import Run, claiming, plots, report, run
 from toy_algorithm import TOY, interrupt_in
 
 
@@ -65,8 +65,8 @@ def test_folders_that_belong_to_others_are_refused():
             run("toy", out=out)
     assert [file.read_text() for file in Path("mine").iterdir()] == ["keep"]
     with (
-        folder.claim(None, {"algorithm": "toy"}) as first,
-        folder.claim(None, {"algorithm": "toy"}) as second,
+        claiming.claim(None, {"algorithm": "toy"}) as first,
+        claiming.claim(None, {"algorithm": "toy"}) as second,
     ):
         assert first != second
 

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from qcore.cli.options import Budget, DeviceOptions, DryRun, Json, Seed, Shots, guarded_keywords, print_bill
+from qcore.progress import working
 
 
 def command(
@@ -20,7 +21,8 @@ def command(
     from qcore import conformance
 
     keywords = guarded_keywords(device, options, budget, dry_run, seed=seed, shots=shots, only=only)
-    report = conformance.check(device, **keywords)
+    with working("Conformance"):
+        report = conformance.check(device, **keywords)
     if "dry_run" in keywords:
         print_bill(device, keywords, as_json)
         return

@@ -2,13 +2,15 @@ import json
 
 from qcore.cli.options import Json
 from qcore.cli.output import print_rows
+from qcore.progress import working
 
 
 def command(as_json: Json = False) -> None:
     """List each device, its capabilities, and why one cannot load."""
     from qcore import registry
 
-    survey = registry.survey()
+    with working("Loading the plugins"):
+        survey = registry.survey()
     if as_json:
         records = [
             {

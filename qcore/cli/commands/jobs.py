@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,9 +53,10 @@ def _list(context: typer.Context, last: Last = 20, journal: File = None, as_json
         (str(job["number"]), job["created"], job["device"], job["state"], _cost(job), job["task_id"] or "")
         for job in jobs
     )
-    print(f"{len(jobs):,} of {total:,} jobs in {records.path}." if total else f"No jobs in {records.path}.")
+    listed = f"{len(jobs):,} of {total:,}" if total else "No"
+    print(f"{listed} jobs in {records.path}.", file=sys.stderr)
     for name, spent in records.named_budgets().items():
-        print(f"The budget {name!r} has spent {spent}.")
+        print(f"The budget {name!r} has spent {spent}.", file=sys.stderr)
 
 
 @command.command("show")

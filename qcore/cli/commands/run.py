@@ -9,6 +9,7 @@ from qcore import collector
 from qcore.cli.algorithms import algorithm_group
 from qcore.cli.options import print_bill
 from qcore.cli.output import print_rows
+from qcore.progress import working
 
 if TYPE_CHECKING:
     from qcore.runs import Algorithm
@@ -29,17 +30,19 @@ def _run_and_print(algorithm: "Algorithm", keywords: dict[str, Any]) -> None:
     from qcore.runs import dry_run, report, run
 
     if "dry_run" in keywords["device_options"]:
-        dry_run(algorithm, **keywords)
+        with working(f"Pricing {algorithm.name}"):
+            dry_run(algorithm, **keywords)
         print_bill(keywords["device"], keywords["device_options"])
         return
-    finished = run(algorithm, **keywords)
+    with working(f"Running {algorithm.name}"):
+        finished = run(algorithm, **keywords)
     for note in (finished.result["data"] or {}).get("notes", ()):
         print(note, file=sys.stderr)
     rows = [(name, report.shown(value)) for name, value in report.single_figures(finished.metrics).items()]
     print_rows([*rows, ("report", str(finished.report))])
 
 
-command = typer.Typer(cls=algorithm_group(_run), subcommand_metavar="ALGORITHM [OPTIONS]")
+command = typer.Typer(cls=algorithm_group(_run), options_metavar="", subcommand_metavar="ALGORITHM [OPTIONS]")
 
 
 @command.callback(invoke_without_command=True)

@@ -12,6 +12,7 @@ from qcore import collector
 from qcore.cli.options import Budget, Device, DeviceOptions, DryRun, Json, Seed, guarded_keywords, print_bill
 from qcore.cli.output import print_rows
 from qcore.errors import InputError, unknown
+from qcore.progress import working
 
 if TYPE_CHECKING:
     from qcore import Circuit
@@ -48,7 +49,8 @@ def command(
     # Plain NumPy ends a small circuit before the engine could load. A seed asks for the engine's own shots.
     is_default = device == "numpy" and keywords.keys() <= {"shots"}
     name = "numpy.reference" if is_default and _is_small(circuit) else device
-    with qcore.cloud.command("sample", file.resolve(), inputs, device, qcore.cloud.settings(keywords)):
+    identity = (file.resolve(), inputs, device, qcore.cloud.settings(keywords))
+    with qcore.cloud.command("sample", *identity), working("Sampling"):
         samples = qcore.device(name, **keywords).sample(circuit, values, qubits=[] if measures else None)
     if "dry_run" in keywords:
         print_bill(device, keywords, as_json)
@@ -100,4 +102,4 @@ def _histogram(counts: dict[str, int]) -> None:
     print_rows((bits, f"{counts[bits]:{digits}}  {counts[bits] / total:6.1%}  {bars[bits]}") for bits in bars)
     if hidden := len(counts) - len(shown):
         rest = total - sum(counts[bits] for bits in shown)
-        print(f"{hidden:,} rarer outcomes took {rest:,} shots; --json lists them all.")
+        print(f"{hidden:,} rarer outcomes took {rest:,} shots; --json lists them all.", file=sys.stderr)

@@ -8,6 +8,7 @@ from qcore import registry
 from qcore.cli.options import Budget, DeviceOptions, DryRun, Shots, guarded_keywords, print_bill
 from qcore.cli.output import print_rows
 from qcore.errors import InputError
+from qcore.progress import working
 
 _SHOWN_METRICS = 4
 
@@ -21,7 +22,8 @@ def command(
         ),
     ] = None,
     fix: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="An option of every run.")
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="An option of every run, as in target=diagnosis."),
     ] = None,
     seeds: Annotated[str, typer.Option(metavar="0,1,2", help="Each cell runs with each of these.")] = "0",
     device: Annotated[str | None, typer.Option(metavar="NAME", help="The device of every run.")] = None,
@@ -49,11 +51,15 @@ def command(
     takes_lists = {name for name, each in declared.describe().items() if each.many}
     grid: dict[str, list[Any]] = {}
     for name, text in map(_pair, vary or ()):
-        grid.setdefault(name, []).extend([text] if name in takes_lists else map(_value, text.split(",")))
+        grid.setdefault(name, []).extend([text] if name in takes_lists else map(str.strip, text.split(",")))
     if not all(seed.strip().isdecimal() for seed in seeds.split(",")):
         raise InputError(f"--seeds takes whole numbers, as in 0,1,2, not {seeds!r}.")
-    fixed = {name: _value(text) for name, text in map(_pair, fix or ())}
-    fixed |= {name: value for name, value in (("device", device), ("shots", shots), ("data", data)) if value}
+    fixed: dict[str, Any] = {}
+    flags = [(name, value) for name, value in (("device", device), ("shots", shots), ("data", data)) if value]
+    for name, value in (*flags, *map(_pair, fix or ())):
+        if name in fixed:
+            raise InputError(f"Option {name} is given twice. To try several values, use --vary.")
+        fixed[name] = value
     fixed["device_options"] = keywords
     out = out or Path("runs", f"{algorithm}-sweep")
 
@@ -64,7 +70,8 @@ def command(
     if "dry_run" in keywords:
         print_bill(" and ".join(devices), keywords | {"dry_run": dry_sweep(algorithm, grid, **fixed)})
         return
-    table = sweep(algorithm, grid, metric=metric, **fixed)
+    with working("Running the cluster"):
+        table = sweep(algorithm, grid, metric=metric, **fixed)
     columns = [*table.columns[:-2][: len(grid) + 1 + _SHOWN_METRICS], "error"]
     print_rows(
         [columns, *([shown(value) for value in row] for row in table[columns].itertuples(index=False))]
@@ -83,7 +90,3 @@ def _pair(pair: str) -> tuple[str, str]:
     if not (name and equals):
         raise InputError(f"--vary and --set take NAME=VALUE, not {pair!r}.")
     return name.lstrip("-").replace("-", "_"), text
-
-
-def _value(text: str) -> Any:
-    return {"true": True, "false": False}.get(text.strip().lower(), text.strip())
