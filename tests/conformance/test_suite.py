@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import qcore
-from conformance.backends import BROKEN, Exact, ShotsOnly
+from conformance.backends import Exact, ShotsOnly
+from conformance.faults import BROKEN
 from qcore import conformance, registry
 from qcore.backend import Capabilities, Registration, hookimpl
 from qcore.circuits import matrices
