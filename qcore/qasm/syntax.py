@@ -50,6 +50,7 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _WINDOW = re.compile(r".{,65536}[^;]*+;", re.DOTALL)
+_ODD_SPACE = re.compile(r"[^\S \t\n]")
 _INK = re.compile(r"\S")
 _ARITHMETIC = re.compile(r"[-+*/^.\w\s()\[\]]++")
 _SWITCH = re.compile(r"\bswitch\b")
@@ -114,10 +115,13 @@ class Source:
         return f"line {line}, column {column}"
 
     def open(self) -> None:
-        """Blank out the comments, and read the version."""
+        """Blank out the comments and unusual spaces, and read the version."""
         limits.check(len(self.text), limits.CHARACTERS, "characters in a program")
         if "/" in self.text:
             self._code = _COMMENT.sub(self._blank, self.text)
+        # Text pasted from a page has no-break spaces. The test is far quicker than the search.
+        if not self._code.isascii() or any(space in self._code for space in "\v\f\x1c\x1d\x1e\x1f"):
+            self._code = _ODD_SPACE.sub(" ", self._code)
         if header := _HEADER.match(self._code):
             self.at, self.reached = header.span(1)
             if not re.fullmatch(r"[23](\.[0-9]+)?", header[2]):

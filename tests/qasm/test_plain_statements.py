@@ -58,6 +58,15 @@ def test_the_short_way_changes_nothing(version, fault, monkeypatch):
     assert outcome(text) == found
 
 
+@pytest.mark.parametrize("space", ["\f", "\v", "\x1c", "\xa0", "\u2009", "\u3000"])
+def test_any_space_is_a_space_on_both_ways(space, monkeypatch):
+    text = f"OPENQASM 3.0;\n{HEAD}" + "\n ".join(line for line in SOUND if "^" not in line)
+    clean = qasm.loads(text).snapshot()
+    assert outcome(text.replace(" ", space)) == clean
+    monkeypatch.setattr(PlainReader, "read", lambda self, text: None)
+    assert outcome(text.replace(" ", space)) == clean
+
+
 def test_a_constant_that_hides_pi_is_used_from_there_on():
     circuit = qasm.loads("qubit q; rx(pi*0) q; rx(pi/1) q; const float pi = 3; rx(pi*2) q; rx(pi/1) q;")
     assert [float(gate.angles[0]) for gate in circuit] == pytest.approx([0, 3.14159265, 6, 3])
@@ -73,7 +82,7 @@ def test_a_long_file_keeps_its_order_and_its_line_numbers():
 
 
 @pytest.mark.parametrize("text", ["qubit q; h q;", "qubit q; h r;"])
-def test_reading_leaves_thecollector_as_it_was(text):
+def test_reading_leaves_the_collector_as_it_was(text):
     before = gc.get_threshold()
     outcome(text)
     assert gc.get_threshold() == before
