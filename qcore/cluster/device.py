@@ -16,7 +16,7 @@ from qcore.cluster.connection import connect, reporting
 from qcore.cluster.parts import cut, energy_limits, pooled, row_spans, spans
 from qcore.devices.job import Job, Pullback
 from qcore.devices.sampler import Sampler
-from qcore.devices.wrapper import Interceptor, Wrapper
+from qcore.devices.wrapper import Interceptor, Wrapper, layers
 from qcore.energy.job import EnergyJob, Reads
 from qcore.energy.submission import submit
 from qcore.errors import InputError
@@ -49,7 +49,7 @@ class Clustered(Wrapper):
         parts: int | None = None,
     ) -> None:
         super().__init__(device)
-        if any(isinstance(layer, Interceptor) or layer.capabilities.paid for layer in _layers(device)):
+        if any(isinstance(layer, Interceptor) or layer.capabilities.paid for layer in layers(device)):
             raise InputError(
                 "A budget must count in one place, so it goes outside the cluster: "
                 "qcore.device(name, cluster=..., budget=...). Cloud devices already submit in parallel."
@@ -118,10 +118,6 @@ class Clustered(Wrapper):
             return list(chain.from_iterable(client.gather(futures)))
 
 
-def _layers(device: Sampler) -> list[Sampler]:
-    return [device, *(_layers(device.inner) if isinstance(device, Wrapper) else ())]
-
-
 def _packed(device: Sampler) -> bytes:
     """The device's pickle, with numbers in place of its random streams, however deep they lie."""
     import cloudpickle
@@ -138,7 +134,7 @@ def _packed(device: Sampler) -> bytes:
 
 
 def _work(bundle: bytes, device: bytes) -> list[Any]:
-    """On a worker: answer some parts, each from random streams of its own."""
+    """On a worker: answer some parts, each with its own random streams, and nothing learnt from another."""
     streams: list[np.random.Generator] = []
 
     class Unpacker(pickle.Unpickler):
@@ -149,9 +145,12 @@ def _work(bundle: bytes, device: bytes) -> list[Any]:
             return streams[-1]
 
     opened, answers = Unpacker(io.BytesIO(device)).load(), []
+    states = [(layer, layer.resumable_state()) for layer in layers(opened)]
     for seed, (job, names, cotangent) in pickle.loads(bundle):
         for number, stream in enumerate(streams):
             stream.bit_generator.state = np.random.default_rng([seed, number]).bit_generator.state
+        for layer, state in states:
+            layer.resume(state)
         if isinstance(job, EnergyJob):
             bits, info = submit(opened, job)
             answers.append(Reads(bits, dict(info)))

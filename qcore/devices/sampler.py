@@ -6,7 +6,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from qcore.energy.model import EnergyModel, as_beta
 from qcore.errors import InputError, UnsupportedError
 from qcore.lowering.step import lacks
 from qcore.observables import Diagonal, Observable, PauliSum
+
+if TYPE_CHECKING:
+    from qcore.energy.thermostat import Regulator
 
 Values: TypeAlias = Mapping[Any, Any] | None
 """A value for each parameter, by its name or by the `Parameter` itself."""
@@ -42,6 +45,8 @@ class Sampler(ABC):
     seed: int | None = None
     proposal_qubits: int = 12
     """The widest circuit that is cheap enough to propose moves for an energy model."""
+    regulator: Regulator | None = None
+    """What holds Boltzmann samples at their β, on a device whose temperature is not known."""
 
     def __init__(self, *, seed: int | None = None, shots: int | None = None) -> None:
         self.shots = None if shots is None else checks.integer(shots, "shots", minimum=1)
@@ -72,6 +77,18 @@ class Sampler(ABC):
     def cost(self, job: Job | EnergyJob) -> Cost:
         """What a budget is charged for a job that `run_all` is sent. A paid device adds its price."""
         return Cost(1, job.rows * (job.shots or 0), usd=None if self.capabilities.paid else 0.0)
+
+    def resumable_state(self) -> dict[str, Any]:
+        """What this device, and not one that it wraps, has learnt from its calls, as plain values and arrays.
+
+        A checkpoint saves that beside `rng`, so that a resumed fit repeats the uninterrupted one.
+        """
+        return {"regulator": (self.regulator.gain, self.regulator.variance)} if self.regulator else {}
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        """Go back to a `resumable_state`."""
+        if self.regulator and "regulator" in state:
+            self.regulator.gain, self.regulator.variance = state["regulator"]
 
     def execute(self, job: Job) -> np.ndarray:
         """Answer any job, by lowering it to jobs for `run`."""

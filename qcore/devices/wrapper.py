@@ -14,12 +14,13 @@ from qcore.energy.submission import submit
 
 
 class Wrapper(Sampler):
-    """A device that passes everything to `inner`, whose name, shots and random stream it shares."""
+    """A device that passes everything to `inner`, whose name, shots, `rng` and `regulator` it shares."""
 
     def __init__(self, inner: Sampler) -> None:
         self.inner = inner
         self.name, self.shots, self.seed, self.rng = inner.name, inner.shots, inner.seed, inner.rng
         self.capabilities, self.proposal_qubits = inner.capabilities, inner.proposal_qubits
+        self.regulator = inner.regulator
 
     def run(self, job: Job) -> np.ndarray:
         return self.inner.run(job)
@@ -56,3 +57,8 @@ class Interceptor(Wrapper):
 
     execute = Sampler.execute
     differentiate = Sampler.differentiate
+
+
+def layers(device: Sampler) -> list[Sampler]:
+    """`device` and all that it wraps, from the outside in."""
+    return [device, *(layers(device.inner) if isinstance(device, Wrapper) else ())]

@@ -56,13 +56,10 @@ def read(
 
 
 def _regulated(device: Sampler, job: EnergyJob) -> Reads:
-    """Answer a job through the outermost `regulator` that the device, or one that it wraps, has."""
-    layer: Sampler | None = device
-    while layer is not None:
-        if regulator := getattr(layer, "regulator", None):
-            return regulator.hold(job, lambda each: submit(device, each))
-        layer = getattr(layer, "inner", None)
-    return submit(device, job)
+    """The regulator acts outside all wrappers, so that a budget sees its probes."""
+    if device.regulator is None:
+        return submit(device, job)
+    return device.regulator.hold(job, lambda each: submit(device, each))
 
 
 def submit(device: Sampler, job: EnergyJob) -> Reads:

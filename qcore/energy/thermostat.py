@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,8 @@ _PROBES, _ATTEMPTS = 16, 4
 class Thermostat(Wrapper):
     """`inner`, with a `Regulator` that holds its samples at their β."""
 
+    regulator: "Regulator"
+
     def __init__(self, inner: Sampler, *, probe_shots: int = 2000) -> None:
         super().__init__(inner)
         self.regulator = Regulator(probe_shots)
@@ -34,45 +35,25 @@ class Thermostat(Wrapper):
         return self.regulator.gain
 
 
-class Regulator(np.random.Generator):
+class Regulator:
     """Divides each requested β by a device's `gain`: its true β for each unit that is programmed.
 
     The first `sample` measures the gain with extra calls of `probe_shots` reads. After that, the reads of
     each call follow its drift at no cost, and a call whose reads clearly miss their β is made again.
 
-    A device keeps one as its `regulator`. It acts outside all wrappers, so that a budget sees the probes.
-    It draws nothing, but is a generator because a checkpoint saves the state of a device's generators.
+    A device keeps one as its `regulator`.
     """
 
     def __init__(self, probe_shots: int = 2000) -> None:
-        super().__init__(np.random.PCG64(0))
         self.probe_shots = checks.integer(probe_shots, "probe_shots", minimum=100)
         # The variance is that of the gain's logarithm.
-        self.state = 1.0, math.inf
-
-    @property
-    def state(self) -> tuple[float, float]:
-        return self.gain, self._variance
-
-    @state.setter
-    def state(self, saved: tuple[float, float]) -> None:
-        self.gain, self._variance = saved
-
-    @property
-    def bit_generator(self) -> Any:
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Regulator, (self.probe_shots,), self.state
-
-    def __setstate__(self, saved: Any) -> None:
-        self.state = saved
+        self.gain, self.variance = 1.0, math.inf
 
     def hold(self, job: EnergyJob, submit: Callable[[EnergyJob], Reads]) -> Reads:
         """Answer `job` at its true β, by as many calls of `submit` as that takes."""
         if job.beta is None or not (job.h.any() or job.couplings.any()):
             return submit(job)
-        if self._variance == math.inf:
+        if self.variance == math.inf:
             self._calibrate(job, submit)
         for _ in range(_ATTEMPTS):
             reads = submit(job._replace(beta=job.beta / self.gain))
@@ -84,7 +65,7 @@ class Regulator(np.random.Generator):
             if not found.error < _VAGUE * found.beta:
                 return reads
             missed = abs(found.beta - job.beta) > max(_SIGMAS * found.error, _MISS * job.beta)
-            self._variance = math.inf if missed else self._variance + _DRIFT**2
+            self.variance = math.inf if missed else self.variance + _DRIFT**2
             self._update(found, job.beta)
             if not missed:
                 return reads
@@ -107,13 +88,13 @@ class Regulator(np.random.Generator):
             found = _estimate(probe, submit(probe._replace(beta=beta / self.gain)))
             if found.error < _VAGUE * found.beta:
                 self._update(found, beta)
-                if self._variance < _PRECISION**2:
+                if self.variance < _PRECISION**2:
                     return
             elif found.beta < -_SIGMAS * found.error or not 1 / 64 < self.gain / first < 64:
                 break
-            elif self._variance == math.inf:
+            elif self.variance == math.inf:
                 self.gain *= 2 if found.beta > beta else 0.5
-        if self._variance == math.inf:
+        if self.variance == math.inf:
             self.gain = first
             raise DeviceError(
                 f"The device's reads show no temperature to correct (beta={found.beta:.3g} last time). "
@@ -123,8 +104,8 @@ class Regulator(np.random.Generator):
     def _update(self, found: Estimate, wanted: float) -> None:
         """One step of a Kalman filter."""
         noise = (found.error / found.beta) ** 2
-        self._variance = 1 / (1 / self._variance + 1 / noise)
-        self.gain *= (found.beta / wanted) ** (self._variance / noise)
+        self.variance = 1 / (1 / self.variance + 1 / noise)
+        self.gain *= (found.beta / wanted) ** (self.variance / noise)
 
 
 def _estimate(job: EnergyJob, reads: Reads) -> Estimate:

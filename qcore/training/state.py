@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from qcore.devices.sampler import Sampler
+
 
 def copied(value: Any) -> Any:
     """A deep copy of nested tensors and plain values, several times quicker than `copy.deepcopy`."""
@@ -52,7 +54,7 @@ def random_sources(owners: Iterable[object]) -> list[Any]:
 
 
 class LiveState:
-    """The model, a trainer's `state`, stateful callbacks and every random stream, as one value."""
+    """The model, a trainer's `state`, stateful callbacks, devices and every random stream, as one value."""
 
     def __init__(
         self, model: torch.nn.Module, parts: dict[str, Any], callbacks: list[Any], sources: list[Any]
@@ -60,7 +62,7 @@ class LiveState:
         self._model, self._parts, self._sources = model, parts, sources
         self._callbacks = [callback for callback in callbacks if hasattr(callback, "state_dict")]
 
-    def _generators(self, kind: type) -> Iterator[Any]:
+    def _of_kind(self, kind: type) -> Iterator[Any]:
         return (source for source in self._sources if isinstance(source, kind))
 
     def capture(self) -> dict[str, Any]:
@@ -69,8 +71,9 @@ class LiveState:
             "model": copied(self._model.state_dict()),
             "parts": copied(parts),
             "callbacks": [copied(callback.state_dict()) for callback in self._callbacks],
-            "numpy": [rng.bit_generator.state for rng in self._generators(np.random.Generator)],
-            "torch": [rng.get_state() for rng in self._generators(torch.Generator)],
+            "numpy": [rng.bit_generator.state for rng in self._of_kind(np.random.Generator)],
+            "torch": [rng.get_state() for rng in self._of_kind(torch.Generator)],
+            "devices": [copied(device.resumable_state()) for device in self._of_kind(Sampler)],
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
@@ -82,7 +85,9 @@ class LiveState:
                 self._parts[name] = value
         for callback, value in zip(self._callbacks, saved["callbacks"], strict=True):
             callback.load_state_dict(value)
-        for rng, value in zip(self._generators(np.random.Generator), saved["numpy"], strict=True):
+        for rng, value in zip(self._of_kind(np.random.Generator), saved["numpy"], strict=True):
             rng.bit_generator.state = value
-        for rng, value in zip(self._generators(torch.Generator), saved["torch"], strict=True):
+        for rng, value in zip(self._of_kind(torch.Generator), saved["torch"], strict=True):
             rng.set_state(value)
+        for device, value in zip(self._of_kind(Sampler), saved.get("devices", ())):
+            device.resume(value)
