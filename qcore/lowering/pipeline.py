@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from qcore import checks
+from qcore.devices.capabilities import Capabilities
 from qcore.devices.job import Bits, Density, Job, State
 from qcore.errors import TooLargeError
 from qcore.lowering import channels, exact, measurement, native, preparation, qubits, readouts, switches
@@ -70,7 +71,7 @@ def execute(device: Sampler, job: Job) -> np.ndarray:
 def lower(device: Sampler, job: Job) -> tuple[list[Job], Collect]:
     """The jobs that `device.run` would get, and a function from an iterator of results to the answer."""
     capabilities, readout = device.capabilities, job.readout
-    if job.circuit.width > (capabilities.max_qubits or math.inf):
+    if job.circuit.width > (capabilities.max_qubits or math.inf) and not _is_placed(capabilities, job):
         raise TooLargeError(
             f"The circuit has {job.circuit.width} qubits, "
             f"but the device {device.name or type(device).__name__!r} has {capabilities.max_qubits}."
@@ -82,6 +83,14 @@ def lower(device: Sampler, job: Job) -> tuple[list[Job], Collect]:
         raise lacks(device, f"the exact readout {readout.name!r}", lambda other: other.exact, advice)
     jobs: list[Job] = []
     return jobs, _lower(device, job, (*REWRITES, *FINISHES), jobs)
+
+
+def _is_placed(capabilities: Capabilities, job: Job) -> bool:
+    """Whether the job is written on physical qubits, whose numbers can pass `max_qubits`."""
+    physical = {qubit for pair in capabilities.coupling or () for qubit in pair}
+    used = qubits.in_use(job.circuit, job.readout.qubits)
+    fits = len(used) <= (capabilities.max_qubits or math.inf)
+    return fits and job.circuit.width - 1 in physical and physical.issuperset(used)
 
 
 def _lower(device: Sampler, job: Job, passes: Sequence[Pass], jobs: list[Job]) -> Collect:

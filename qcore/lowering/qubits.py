@@ -51,18 +51,32 @@ def _cone_only(circuit: Snapshot, readout: Readout) -> Snapshot:
 
 def drop_idle_qubits(device: Sampler, job: Job) -> Step | None:
     """Close the gaps that unread idle qubits leave. On a coupling map, routing does so."""
-    if device.capabilities.coupling is not None or (compact := _compact(job.circuit, job.readout)) is None:
+    if (
+        device.capabilities.coupling is not None
+        or (closed := _without_gaps(job.circuit, job.readout)) is None
+    ):
         return None
-    return Step([job._replace(circuit=compact[0], readout=compact[1])])
+    return Step([job._replace(circuit=closed[0], readout=closed[1])])
 
 
 @lru_cache(maxsize=128)
-def _compact(circuit: Snapshot, readout: Readout) -> tuple[Snapshot, Readout] | None:
-    used = sorted({*readout.qubits, *(qubit for op in circuit for qubit in op.qubits)}) or [0]
-    if len(used) == circuit.width:
-        return None
-    places = {qubit: place for place, qubit in enumerate(used)}
-    return Snapshot(len(used), [op.moved(places) for op in circuit], circuit.keys), _moved(readout, places)
+def _without_gaps(circuit: Snapshot, readout: Readout) -> tuple[Snapshot, Readout] | None:
+    narrow, places = compact(circuit, readout.qubits)
+    return None if narrow.width == circuit.width else (narrow, _moved(readout, places))
+
+
+@lru_cache(maxsize=64)
+def compact(circuit: Snapshot, read: tuple[int, ...]) -> tuple[Snapshot, dict[int, int]]:
+    """The circuit on just the qubits that are touched or read, and the new place of each."""
+    places = {qubit: place for place, qubit in enumerate(in_use(circuit, read) or [circuit.width - 1])}
+    if len(places) == circuit.width:
+        return circuit, places
+    return Snapshot(len(places), [op.moved(places) for op in circuit], circuit.keys), places
+
+
+def in_use(circuit: Snapshot, read: tuple[int, ...]) -> tuple[int, ...]:
+    """The qubits that are touched or read, in order."""
+    return tuple(sorted({*read, *(qubit for op in circuit for qubit in op.qubits)}))
 
 
 def following(job: Job, circuit: Snapshot, places: Mapping[int, int]) -> Step:

@@ -12,6 +12,7 @@ from qcore.devices.sampler import Sampler
 from qcore.devices.wrapper import Wrapper
 from qcore.errors import UnsupportedError
 from qcore.lowering.native import route_qubits
+from qcore.lowering.preparation import prepare_states
 
 
 def _same(result: np.ndarray) -> np.ndarray:
@@ -45,14 +46,16 @@ class Mitigated(Wrapper):
         return []
 
     def placed(self, job: Job) -> Job:
-        """Noise belongs to physical qubits and native gates, so routing comes first."""
+        """Noise belongs to physical qubits and native gates, so loading and routing come first."""
         if not isinstance(job.readout, Expectations | Probabilities):
             raise UnsupportedError(
                 f"Mitigation corrects expectations and probabilities, and cannot give {job.readout.name}. "
                 "Ask the wrapper's .inner device for those."
             )
-        step = route_qubits(self.inner, job)
-        return job if step is None else step.jobs[0]
+        for each in (prepare_states, route_qubits):
+            if (step := each(self.inner, job)) is not None:
+                (job,) = step.jobs
+        return job
 
     def run(self, job: Job) -> np.ndarray:
         return self.execute(job)
@@ -63,7 +66,11 @@ class Mitigated(Wrapper):
         return _valid(job, np.asarray(total))[0]
 
     def differentiate(self, job: Job, names: Collection[str]) -> tuple[np.ndarray, Pullback]:
-        terms = self.terms(self.placed(job))
+        placed = self.placed(job)
+        # Amplitudes that were turned into angles cannot be traced back.
+        if (job.circuit.amplitudes - placed.circuit.amplitudes).intersection(names):
+            return Sampler.differentiate(self, job, names)
+        terms = self.terms(placed)
         results, pullbacks = zip(*(self.inner.differentiate(term.job, names) for term in terms))
         total = sum(term.weight * term.function(result) for term, result in zip(terms, results))
         result, through_validity = _valid(job, np.asarray(total))

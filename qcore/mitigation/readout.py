@@ -1,7 +1,8 @@
 """Readout correction: measure each qubit's chances of a wrong reading, and invert them."""
 
+from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from qcore.circuits import Gate, Snapshot
 from qcore.devices.job import Expectations, Job
 from qcore.devices.sampler import Sampler
 from qcore.errors import DeviceError
+from qcore.lowering.qubits import in_use
 from qcore.mitigation.base import Mitigated, Term
 from qcore.noise.readout import ReadoutError, confuse, misread
 from qcore.observables import Z
 
 # Inverting a reading that says less than this about its qubit would only magnify noise.
 _LEAST_CONTRAST = 0.05
+# A calibration's error is the same in every later result, so no number of calls averages it away.
+_FEWEST_SHOTS = 4000
 
 
 class _Undoing(ReadoutError):
@@ -37,7 +41,7 @@ class _Calibration(NamedTuple):
 class ReadoutCorrected(Mitigated):
     """Undoes independent readout errors, which it measures with two circuits for each set of qubits it reads.
 
-    Those take `calibration_shots` each: by default as many as the first job that needs them.
+    Those take `calibration_shots` each: by default as many as the job, and at least 4,000.
     """
 
     def __init__(self, device: Sampler, calibration_shots: int | None = None) -> None:
@@ -50,6 +54,12 @@ class ReadoutCorrected(Mitigated):
     def recalibrate(self) -> None:
         """Measure the errors anew when they are next needed, as after the device has drifted."""
         self._calibrations.clear()
+
+    def resumable_state(self) -> dict[str, Any]:
+        return {"calibrations": {key: tuple(each) for key, each in self._calibrations.items()}}
+
+    def resume(self, state: Mapping[str, Any]) -> None:
+        self._calibrations = {key: _Calibration(*each) for key, each in state.get("calibrations", {}).items()}
 
     def terms(self, job: Job) -> list[Term]:
         undoing = self._calibration(job).undoing()
@@ -65,9 +75,10 @@ class ReadoutCorrected(Mitigated):
         return [_corrected(cast(Expectations, job.readout), calibration.undoing(shift)) for shift in shifts]
 
     def _calibration(self, job: Job) -> _Calibration:
+        read = job.readout.qubits
+        shots = self.calibration_shots or (job.shots and max(job.shots, _FEWEST_SHOTS))
         # The same qubits are touched as in the job, so that lowering leaves them in the same places.
-        read, shots = job.readout.qubits, self.calibration_shots or job.shots
-        used = tuple(sorted({*read, *(qubit for operation in job.circuit for qubit in operation.qubits)}))
+        used = in_use(job.circuit, read)
         if (key := (job.circuit.width, used, read, shots)) not in self._calibrations:
             signs = Expectations(tuple(map(Z, read)))
             idle = [Gate(kind="id", targets=(qubit,)) for qubit in used if qubit not in read]

@@ -1,26 +1,20 @@
-"""A machine's measured errors, as a noise model and as a simulated twin of the machine."""
+"""A machine's measured errors, and the noise model that they give."""
 
 from __future__ import annotations
 
 import copy
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from qcore import checks, lowering
-from qcore.circuits import Channel, Circuit, Gate, Operation, Snapshot
-from qcore.devices.capabilities import FEATURES, READOUTS, Capabilities
-from qcore.devices.job import Bits, Job, Pullback
+from qcore import checks
+from qcore.circuits import Channel, Circuit, Gate, Measure, Operation, Prepare, Snapshot
 from qcore.devices.sampler import Sampler
-from qcore.devices.wrapper import Wrapper
 from qcore.errors import InputError, UnsupportedError
-from qcore.lowering.qubits import following
 from qcore.noise.channel import NoiseChannel
-from qcore.noise.device import Noisy
+from qcore.noise.emulator import Emulator
 from qcore.noise.model import NoiseModel
 from qcore.noise.physical import ThermalRelaxation
 from qcore.noise.readout import ReadoutError
@@ -56,7 +50,10 @@ class Calibration:
     """The gates into which `emulator` decomposes a circuit."""
 
     def __post_init__(self) -> None:
-        gates = {tuple(sorted(checks.qubits(on))): gate for on, gate in self.gates.items()}
+        gates: dict[tuple[int, ...], GateCalibration] = {}
+        for on, gate in self.gates.items():
+            if gates.setdefault(tuple(sorted(checks.qubits(on))), gate) != gate:
+                raise InputError(f"The pair {on} has other figures in the other order. Give it once.")
         object.__setattr__(self, "gates", gates)
         object.__setattr__(self, "qubits", {q: self.qubits[q] for q in sorted(checks.qubits(self.qubits))})
         for qubit, (t1, t2, _) in self.qubits.items():
@@ -83,7 +80,7 @@ class Calibration:
 
     def emulator(self, simulator: Sampler) -> Sampler:
         """`simulator` as the machine: any circuit is routed and decomposed as it would be, with its noise."""
-        return _Emulator(simulator, self)
+        return Emulator(simulator, self)
 
 
 class _Calibrated(NoiseModel):
@@ -106,6 +103,7 @@ class _Calibrated(NoiseModel):
 
     def _scheduled(self, circuit: Circuit) -> Iterator[Operation]:
         clocks: dict[int, float] = {}
+        recorded: dict[str, float] = {}
 
         def wait(qubits: Collection[int], until: float) -> Iterator[Channel]:
             # A qubit that nothing has touched is in |0⟩, where it stays.
@@ -117,8 +115,11 @@ class _Calibrated(NoiseModel):
             if isinstance(op, Channel) or op.name in _VIRTUAL:
                 yield op
                 continue
-            gate = self._gate(op) if isinstance(op, Gate) else GateCalibration(0.0)
-            start = max((clocks.get(qubit, 0.0) for qubit in op.qubits), default=0.0)
+            gate = self._gate(op)
+            known = [recorded.get(key, 0.0) for key, _ in op.condition]
+            start = max([*known, *(clocks.get(qubit, 0.0) for qubit in op.qubits)], default=0.0)
+            if isinstance(op, Measure):
+                recorded[op.key] = start
             yield from wait(op.qubits, start)
             yield op
             if error := _remainder(gate, tuple(self._qubits[qubit] for qubit in op.qubits)):
@@ -128,11 +129,13 @@ class _Calibrated(NoiseModel):
             clocks |= dict.fromkeys(op.qubits, start + gate.duration)
         yield from wait(clocks, max(clocks.values(), default=0.0))
 
-    def _gate(self, gate: Gate) -> GateCalibration:
-        on = tuple(sorted(self._layout[qubit] for qubit in gate.qubits))
-        if on not in self._calibration.gates:
+    def _gate(self, op: Operation) -> GateCalibration:
+        if not isinstance(op, Gate | Prepare):
+            return GateCalibration(0.0)
+        on = tuple(sorted(self._layout[qubit] for qubit in op.qubits))
+        if isinstance(op, Prepare) or on not in self._calibration.gates:
             raise UnsupportedError(
-                f"The machine has no gate on its qubits {on}, where {gate.name!r} falls. "
+                f"The machine has no gate on its qubits {on} that does {op.name!r}. "
                 "Calibration.emulator routes and decomposes any circuit."
             )
         return self._calibration.gates[on]
@@ -165,70 +168,3 @@ def _remainder(gate: GateCalibration, qubits: tuple[QubitCalibration, ...]) -> N
         return None
     share = (relaxed - measured) / (relaxed - size**-2)
     return Depolarizing(min(share, 1.0) * (1 - size**-2), len(qubits))
-
-
-class _Machine(Sampler):
-    """The machine's gates and couplings, as a target for lowering."""
-
-    def __init__(self, calibration: Calibration) -> None:
-        super().__init__()
-        pairs, count = [on for on in calibration.gates if len(on) == 2], len(calibration.qubits)
-        self.name = "the calibrated machine"
-        self.capabilities = Capabilities(
-            readouts=READOUTS,
-            gates=calibration.native_gates,
-            features=FEATURES - {"preparation"},
-            max_qubits=count,
-            coupling=pairs if len(pairs) < math.comb(count, 2) else None,
-        )
-
-    def run(self, job: Job) -> np.ndarray:
-        raise NotImplementedError
-
-
-class _Emulator(Wrapper):
-    def __init__(self, simulator: Sampler, calibration: Calibration) -> None:
-        super().__init__(simulator)
-        self._calibration, self._machine = calibration, _Machine(calibration)
-        noisy = Noisy(simulator, NoiseModel())
-        self.capabilities = replace(noisy.capabilities, max_qubits=len(calibration.qubits))
-        self.proposal_qubits = noisy.proposal_qubits
-        self._patches: dict[tuple[int, ...], Noisy] = {}
-
-    def run(self, job: Job) -> np.ndarray:
-        return self.execute(job)
-
-    def execute(self, job: Job) -> np.ndarray:
-        parts, collect = self._lowered(job)
-        return collect(device.execute(part) for device, part in parts)
-
-    def differentiate(self, job: Job, names: Collection[str]) -> tuple[np.ndarray, Pullback]:
-        parts, _ = self._lowered(job)
-        # Loading amplitudes turns them into angles, which the simulator cannot trace back.
-        if len(parts) != 1 or set(job.circuit.amplitudes) & set(names):
-            return Sampler.differentiate(self, job, names)
-        device, part = parts[0]
-        if not part.circuit.parameters.keys() >= set(names):
-            return Sampler.differentiate(self, job, names)
-        return device.differentiate(part, names)
-
-    def _lowered(self, job: Job) -> tuple[list[tuple[Noisy, Job]], Any]:
-        """Jobs in native gates, each on just the qubits that it uses, and the way back from their results."""
-        is_estimated = job.shots is not None and not isinstance(job.readout, Bits)
-        jobs, collect = lowering.lower(self._machine, job._replace(shots=None) if is_estimated else job)
-        return [self._on_patch(each._replace(shots=job.shots)) for each in jobs], collect
-
-    def _on_patch(self, job: Job) -> tuple[Noisy, Job]:
-        circuit, places = _compact(job.circuit, job.readout.qubits)
-        labels = list(self._calibration.qubits)
-        layout = tuple(places if self._machine.capabilities.coupling else (labels[each] for each in places))
-        if layout not in self._patches:
-            self._patches[layout] = Noisy(self.inner, self._calibration.noise_model(layout))
-        return self._patches[layout], following(job, circuit, places).jobs[0]
-
-
-@lru_cache(maxsize=64)
-def _compact(circuit: Snapshot, read: tuple[int, ...]) -> tuple[Snapshot, dict[int, int]]:
-    used = sorted({*read, *(qubit for op in circuit for qubit in op.qubits)}) or [circuit.width - 1]
-    places = {qubit: place for place, qubit in enumerate(used)}
-    return Snapshot(len(used), [op.moved(places) for op in circuit], circuit.keys), places

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from qcore.circuits import Channel, Operation
 from qcore.devices.job import Bits, Expectations, Job, Probabilities, Pullback, Readout, State
 from qcore.devices.sampler import Sampler
 from qcore.devices.wrapper import Wrapper
@@ -29,6 +30,10 @@ class Noisy(Wrapper):
         self.capabilities = replace(device.capabilities, energy=False)
         self.proposal_qubits = min(device.proposal_qubits, 6)
         self._model = model.copy() if isinstance(model, NoiseModel) else NoiseModel(model)
+
+    def channels(self, operation: Operation) -> list[Channel]:
+        """The noise that the model's rules attach to one operation."""
+        return self._model.channels(operation)
 
     def run(self, job: Job) -> np.ndarray:
         return self.execute(job)
@@ -73,7 +78,7 @@ class Noisy(Wrapper):
 
 
 # A device's model is its own copy and never changes, so its identity is a sound key.
-_circuit = lru_cache(maxsize=64)(NoiseModel._rewrite)
+_circuit = lru_cache(maxsize=64)(NoiseModel.rewrite)
 
 
 @lru_cache(maxsize=64)

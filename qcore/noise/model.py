@@ -113,13 +113,17 @@ class NoiseModel:
             )
         return circuit.snapshot().rewritten(self._with_channels(circuit))
 
+    def channels(self, operation: Operation) -> list[Channel]:
+        """The noise that the rules attach to one operation."""
+        return [channel for rule in self._rules for channel in rule.channels(operation)]
+
     def _with_channels(self, circuit: Circuit) -> Iterator[Operation]:
         for operation in circuit:
-            channels = [channel for rule in self._rules for channel in rule.channels(operation)]
+            channels = self.channels(operation)
             # Noise precedes a measurement, so that it reaches the record.
             yield from [*channels, operation] if isinstance(operation, Measure) else [operation, *channels]
 
-    def _rewrite(self, circuit: Snapshot) -> tuple[Snapshot, dict[str, ReadoutError]]:
+    def rewrite(self, circuit: Snapshot) -> tuple[Snapshot, dict[str, ReadoutError]]:
         """The noisy circuit, and the errors that are still to be applied to its records.
 
         A record that cannot wait is read through a spare qubit, which widens the circuit by one.

@@ -193,3 +193,15 @@ def test_a_sweep_refuses_a_second_kind_of_cluster(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     with pytest.raises(qcore.InputError, match="without torchrun"):
         sweep("early-exit", {}, out=tmp_path)
+
+
+def test_what_a_device_learns_in_one_part_does_not_reach_the_next(monkeypatch):
+    def spread(tasks):
+        monkeypatch.setattr("qcore.cluster.device._TASKS_PER_WORKER", tasks)
+        noisy = qcore.device("numpy.reference", noise=qcore.noise.ReadoutError(0.1), seed=1, shots=100)
+        device = Clustered(qcore.mitigation.ReadoutCorrected(noisy), workers=2, parts=4)
+        return device.expectation(
+            qcore.GateCircuit(1).rx(qcore.Parameter("x"), 0), qcore.Z(0), {"x": [1] * 4}
+        )
+
+    np.testing.assert_array_equal(spread(1), spread(2))

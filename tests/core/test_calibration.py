@@ -47,6 +47,24 @@ def test_a_qubit_relaxes_while_it_waits_for_the_others():
     )
 
 
+def test_a_condition_waits_for_its_measurement():
+    slow = Calibration(
+        {0: QubitCalibration(), 1: QubitCalibration(1.0, 1.0)},
+        dict.fromkeys([(0,), (1,)], GateCalibration(0, 0.1)),
+    )
+    circuit = qcore.GateCircuit(2).x(0).x(0).x(0).measure(0, "m")
+    with circuit.when("m"):
+        circuit.x(1)
+    excited = reference(noise=slow.noise_model()).probabilities(circuit, qubits=[1])[1]
+    assert excited == pytest.approx(math.exp(-0.1))
+
+
+def test_the_emulators_fisher_matrix_is_that_of_its_mixed_state():
+    lone = Calibration({0: QubitCalibration()}, {(0,): GateCalibration(0.05)})
+    circuit = qcore.GateCircuit(1).ry(qcore.Parameter("w"), 0)
+    assert qcore.diagnostics.fisher(circuit, {"w": 0.3}, lone.emulator(reference())) == pytest.approx(0.9**2)
+
+
 def test_readout_errors_follow_the_layout_and_further_noise_can_be_added():
     model, idle = LINE.noise_model([5, 2]), qcore.GateCircuit(2).z(0)
     np.testing.assert_allclose(reference(noise=model).probabilities(idle), [0.99, 0.01, 0, 0])
@@ -55,7 +73,13 @@ def test_readout_errors_follow_the_layout_and_further_noise_can_be_added():
 
 
 @pytest.mark.parametrize(
-    "circuit", [qcore.GateCircuit(3).cx(0, 2), qcore.GateCircuit(3).ccx(0, 1, 2), qcore.GateCircuit(4).x(3)]
+    "circuit",
+    [
+        qcore.GateCircuit(3).cx(0, 2),
+        qcore.GateCircuit(3).ccx(0, 1, 2),
+        qcore.GateCircuit(4).x(3),
+        qcore.GateCircuit(1).prepare([0.6, 0.8]),
+    ],
 )
 def test_no_gate_goes_without_noise(circuit):
     with pytest.raises(qcore.QcoreError, match="no gate on|only 3"):
@@ -94,6 +118,7 @@ def test_a_perfect_machine_changes_nothing():
         (QUBITS, GATES | {(2, 3): GateCalibration(0)}, "listed qubits"),
         (QUBITS, GATES | {(2,): GateCalibration(99.0)}, "error of the gate"),
         (QUBITS, GATES | {(2,): GateCalibration(0, -1)}, "cannot last"),
+        (QUBITS, GATES | {(2, 5): GateCalibration(0.5)}, "other order"),
     ],
 )
 def test_impossible_records_are_refused(qubits, gates, message):

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -46,6 +48,90 @@ def test_extrapolation_follows_richardsons_rule():
     assert Extrapolated(IDEAL).expectation(circuit, qcore.Z(0)) == pytest.approx(expected)
 
 
+def test_many_scales_keep_lagranges_weights():
+    scales = range(1, 27, 2)
+    exact = [math.prod(other / (other - scale) for other in scales if other != scale) for scale in scales]
+    np.testing.assert_allclose(Extrapolated(IDEAL, scales).weights, exact, rtol=1e-9)
+    np.testing.assert_allclose(Extrapolated(IDEAL, degree=1).weights, [13 / 12, 1 / 3, -5 / 12])
+
+
+def test_noise_that_folding_would_not_scale_is_refused():
+    def extrapolated(*gates):
+        device = qcore.device("numpy", noise=noise.NoiseModel().add(noise.Depolarizing(0.01), gates))
+        return Extrapolated(ReadoutCorrected(device)).expectation(qcore.GateCircuit(1).sx(0), qcore.Y(0))
+
+    assert extrapolated("sx", "sxdg") == pytest.approx(-1, abs=1e-4)
+    with pytest.raises(qcore.InputError, match="'sx' unlike its inverse 'sxdg'"):
+        extrapolated("sx")
+
+
+def machine(error, misreading):
+    """A line whose qubits' numbers pass their count."""
+    qubits = {q: noise.QubitCalibration(readout=noise.ReadoutError(misreading * q)) for q in (2, 5, 7, 9)}
+    gates = {(q,): noise.GateCalibration(0) for q in qubits}
+    gates |= dict.fromkeys([(2, 5), (5, 7), (7, 9)], noise.GateCalibration(error))
+    return noise.Calibration(qubits, gates).emulator(IDEAL)
+
+
+LOADED = qcore.GateCircuit(3).prepare(qcore.Parameter("a", 8)).cx(0, 2).cx(2, 1).cx(0, 1)
+AMPLITUDES = np.arange(1.0, 9) / np.sqrt(204)
+SIGNS = [qcore.Z(qubit) for qubit in range(3)]
+
+
+def test_an_emulated_machine_is_corrected_where_loading_and_routing_leave_the_qubits():
+    found = []
+    for device in (IDEAL, ReadoutCorrected(machine(0, 0.01))):
+        amplitudes = torch.tensor(AMPLITUDES, requires_grad=True)
+        result = device.expectation(LOADED, SIGNS, {"a": amplitudes / amplitudes.norm()})
+        result.square().sum().backward()
+        found.append(torch.cat([result.detach(), amplitudes.grad]))
+    torch.testing.assert_close(*found)
+
+
+def test_the_noise_of_loading_and_of_swaps_is_extrapolated_too():
+    ideal, raw, corrected = (
+        device.expectation(LOADED, SIGNS, {"a": AMPLITUDES})
+        for device in (IDEAL, machine(0.001, 0), Extrapolated(machine(0.001, 0)))
+    )
+    assert np.abs(corrected - ideal).max() < np.abs(raw - ideal).max() / 100
+
+
+def test_few_shots_leave_no_lasting_bias():
+    for seed in range(5):
+        device = ReadoutCorrected(qcore.device("numpy", noise=noise.ReadoutError(0.1), seed=seed, shots=10))
+        circuit = qcore.GateCircuit(1).rz(qcore.Parameter("x"), 0)
+        assert device.expectation(circuit, qcore.Z(0), {"x": np.zeros(2000)}).mean() == pytest.approx(
+            1, abs=0.04
+        )
+
+
+def test_a_resumed_fit_keeps_its_calibration(tmp_path):
+    def fit(epochs, **settings):
+        torch.manual_seed(0)
+        model = qcore.nn.QuantumLayer(CIRCUIT, qcore.Z(0), device=mitigated(seed=1, shots=50))
+        qcore.GradientTrainer(objective=lambda model: model(), epochs=epochs, seed=0, **settings).fit(model)
+        return [each.tolist() for each in model.parameters()]
+
+    fit(2, checkpoint=tmp_path / "fit")
+    assert fit(4, checkpoint=tmp_path / "fit") == fit(4)
+
+
+@pytest.mark.parametrize("width", [1, 12])
+def test_an_estimate_uses_every_shot(width):
+    class LastShotsAreOnes(qcore.Sampler):
+        capabilities = qcore.Capabilities()
+
+        def run(self, job):
+            bits = np.zeros((job.rows, job.shots, width), np.int8)
+            bits[:, 60:, 0] = 1
+            return bits
+
+    parity = qcore.PauliSum.from_labels({"Z" * width: 1})
+    assert estimate(LastShotsAreOnes(), qcore.GateCircuit(width), parity, shots=99).value == pytest.approx(
+        21 / 99
+    )
+
+
 @pytest.mark.parametrize("name", ["numpy", "numpy.reference"])
 def test_together_they_cut_the_bias_fivefold(name):
     values = weights(1, 3)
@@ -91,7 +177,7 @@ def test_a_routed_circuit_is_corrected_on_its_physical_qubits():
     "wrap", [lambda each: each, ReadoutCorrected, lambda d: Extrapolated(ReadoutCorrected(d))]
 )
 def test_error_bars_match_the_spread_between_seeds(wrap):
-    devices = (wrap(qcore.device("numpy", noise=REALISTIC, seed=seed, shots=500)) for seed in range(80))
+    devices = (wrap(qcore.device("numpy", noise=REALISTIC, seed=seed, shots=520)) for seed in range(80))
     values, errors = zip(*(estimate(device, CIRCUIT, OBSERVABLES, weights(3)) for device in devices))
     np.testing.assert_allclose(np.mean(errors, axis=0), np.std(values, axis=0), rtol=0.25)
     exact = wrap(qcore.device("numpy", noise=REALISTIC)).expectation(CIRCUIT, OBSERVABLES, weights(3))
