@@ -32,24 +32,31 @@ def fidelities(
     return np.concatenate([abs(np.vecdot(states[:, 0], states[:, 1])) ** 2 for states in groups])
 
 
-def haar_log_masses(qubits: int, bins: int = 75) -> np.ndarray:
-    """The log of the chance that two Haar-random states have a fidelity in each of `bins` equal bins."""
-    power = 2.0 ** checks.integer(qubits, "qubits", minimum=1) - 1
-    left = np.arange(checks.integer(bins, "bins", minimum=2), 0, -1)
+def haar_log_masses(qubits: int, bins: int | None = None) -> np.ndarray:
+    """The log of the chance that two Haar-random states have a fidelity in each of `bins` equal bins.
+
+    The default is the literature's 75 up to 8 qubits. Past that it is 2ⁿ, or one bin would hold them all.
+    """
+    states = 2 ** checks.integer(qubits, "qubits", minimum=1)
+    bins = (75 if qubits <= 8 else states) if bins is None else checks.integer(bins, "bins", minimum=2)
+    checks.fits_memory(32 * bins, "The histogram of fidelities")
+    power, left = states - 1.0, np.arange(bins, 0, -1)
     return power * np.log(left / bins) + np.log1p(-((1 - 1 / left) ** power))
 
 
-def haar_divergence(fidelities: ArrayLike, qubits: int, bins: int = 75) -> float:
+def haar_divergence(fidelities: ArrayLike, qubits: int, bins: int | None = None) -> float:
     """KL(the histogram of `fidelities` ‖ that of Haar-random states), in nats."""
     haar, values = haar_log_masses(qubits, bins), checks.array(fidelities, "The fidelities")
     if not values.size or values.min() < 0 or values.max() > 1 + checks.TOLERANCE:
         raise InputError("Fidelities are one or more numbers from 0 to 1.")
-    shares = np.histogram(values.clip(max=1), bins, (0, 1))[0] / values.size
+    shares = np.histogram(values.clip(max=1), len(haar), (0, 1))[0] / values.size
     seen = shares > 0
     return float(shares[seen] @ (np.log(shares[seen]) - haar[seen]))
 
 
-def expressibility(circuit: Circuit, device: Device = "numpy", *, bins: int = 75, **settings: Any) -> float:
+def expressibility(
+    circuit: Circuit, device: Device = "numpy", *, bins: int | None = None, **settings: Any
+) -> float:
     """The `haar_divergence` of the circuit's `fidelities` (Sim et al., 2019). Less is more expressive."""
     return haar_divergence(fidelities(circuit, device, **settings), circuit.width, bins)
 

@@ -8,7 +8,7 @@ import numpy as np
 from qcore import checks, registry
 from qcore.circuits import Circuit
 from qcore.devices.sampler import Sampler
-from qcore.devices.wrapper import Wrapper
+from qcore.devices.wrapper import layers
 from qcore.errors import InputError, UnsupportedError, unknown
 from qcore.lowering.step import MIXING, lacks
 from qcore.noise import Noisy
@@ -39,9 +39,8 @@ def opened(device: Device, what: str) -> Sampler:
 
 def is_pure(circuit: Circuit, device: Sampler) -> bool:
     """Whether the circuit keeps its state pure on this device."""
-    if isinstance(device, Noisy) or circuit.snapshot().features & MIXING:
-        return False
-    return is_pure(circuit, device.inner) if isinstance(device, Wrapper) else True
+    is_noisy = any(isinstance(layer, Noisy) for layer in layers(device))
+    return not (is_noisy or circuit.snapshot().features & MIXING)
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

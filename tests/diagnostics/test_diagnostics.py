@@ -68,7 +68,7 @@ def test_published_expressibilities():
     assert score(GateCircuit(1).h(0).rz(w[0], 0).rx(w[1], 0)) == pytest.approx(0.02, abs=0.01)
     assert score(templates.rotations(Parameter("w", (4, 2)), "xz")) == pytest.approx(0.30, abs=0.03)
     assert score(templates.amplitude_encoding(Parameter("haar", 16))) == pytest.approx(0.004, abs=0.002)
-    assert diagnostics.haar_divergence([1.0], 12) == pytest.approx(4095 * np.log(75))
+    assert diagnostics.haar_divergence([1.0], 12, 75) == pytest.approx(4095 * np.log(75))
 
 
 def test_published_entanglements():
@@ -139,3 +139,10 @@ def test_bad_input():
         diagnostics.concentratable_entanglement([1, 1])
     with pytest.raises(qcore.TooLargeError):
         diagnostics.capacity(GateCircuit(50).rx(w[0], 0))
+
+
+def test_the_default_bins_tell_wide_states_from_haar_random_ones():
+    haar = np.random.default_rng(0).beta(1, 2**12 - 1, 5000)
+    assert diagnostics.haar_divergence(haar, 12) < 0.01
+    assert diagnostics.haar_divergence(4 * haar, 12) > 1
+    assert len(diagnostics.haar_log_masses(8)) == 75
