@@ -83,6 +83,8 @@ class Remote(Sampler):
     """How many times its estimate to allow for a task's seconds and money: 1 where prices are fixed."""
     address: Mapping[str, Any] = MappingProxyType({})
     """The options that open this same machine again, such as its ARN: plain values, and no credential."""
+    endpoint: str | None = None
+    """Where its first client connected. In a fingerprint, it keeps rehearsals apart from real results."""
 
     @abstractmethod
     def connect(self) -> Any:
@@ -92,6 +94,14 @@ class Remote(Sampler):
     def client(self) -> Any:
         """What `connect` gave. Copies and pickles leave it behind, and connect for themselves."""
         return self.connect()
+
+    def stay_at(self, endpoint: str) -> None:
+        """For `connect`: note the endpoint, so that no copy of a rehearsal reaches the real cloud."""
+        if self.endpoint not in (None, endpoint):
+            raise RefusedError(
+                f"This device was opened at {self.endpoint}, but the settings now name {endpoint}."
+            )
+        self.endpoint = endpoint
 
     @abstractmethod
     def plan(self, jobs: Sequence[Any]) -> Plan:

@@ -74,7 +74,6 @@ class QPU(Remote, ChipAnnealer):
     """
 
     capabilities = PAID_ANNEALER
-    endpoint: str | None = None
 
     def __init__(
         self,
@@ -94,13 +93,14 @@ class QPU(Remote, ChipAnnealer):
         request_timeout: float | None = None,
     ) -> None:
         self._token, self._timeout = Secret(token), request_timeout
+        self._token_digest = fingerprint(str(token).strip()) if token else None
         if config_file and not isinstance(config_file, bool):
             config_file = str(Path(config_file).resolve())  # `qcore jobs` may open it from another folder.
         given = {"config_file": config_file, "profile": profile, "region": region, "endpoint": endpoint}
         self.address = {name: value for name, value in given.items() if value is not None}
         self.address["solver"] = solver
         chip = Solver(retrying(lambda: self.client.describe()))
-        self.address["solver"], self.endpoint = chip.name, self.client.endpoint
+        self.address["solver"] = chip.name
         self.capabilities = replace(PAID_ANNEALER, max_qubits=chip.num_active_qubits)
         super().__init__(
             chip,
@@ -114,11 +114,12 @@ class QPU(Remote, ChipAnnealer):
 
     def connect(self) -> Connection:
         account = Connection(**self.address, token=self._token.reveal(), request_timeout=self._timeout)
-        # A copy of a device that was opened for a rehearsal must never find its way to the real cloud.
-        if self.endpoint not in (None, now := account.endpoint):
+        if self._token_digest not in (None, account.token_digest):
             raise RefusedError(
-                f"This device was opened at {self.endpoint}, but Ocean's settings now name {now}."
+                "This device's token stays in the process that opened it, and no other account may stand in. "
+                "Set DWAVE_API_TOKEN to it here."
             )
+        self.stay_at(account.endpoint)
         return account
 
     def plan(self, jobs: Sequence[EnergyJob]) -> Plan:
@@ -140,7 +141,6 @@ class QPU(Remote, ChipAnnealer):
             raise UnsupportedError(f"The solver {self.chip.name} does not take {', '.join(sorted(missing))}.")
         qubits = sorted(bqm.variables)
         h, couplers, _ = bqm.to_numpy_vectors(qubits, sort_indices=True)
-        # With the endpoint in it, a rehearsal's results are never replayed as the hardware's.
         content = fingerprint(
             self.endpoint, self.chip.name, np.array(qubits), h, *couplers, json.dumps(parameters)
         )

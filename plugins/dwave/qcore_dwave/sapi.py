@@ -16,7 +16,7 @@ from dwave.cloud.utils.exception import is_caused_by
 from urllib3.exceptions import ConnectTimeoutError
 
 from qcore import DeviceError
-from qcore.cloud import RefusedError, Secret, TransientError, UncertainError, scrub
+from qcore.cloud import RefusedError, Secret, TransientError, UncertainError, fingerprint, scrub
 
 _TOKEN = re.compile(r"""(?<=token)(['"]?(?:: |=))(['"]).+?\2""", re.IGNORECASE)
 _CREDENTIALS = "Run `dwave config create`, or set DWAVE_API_TOKEN."
@@ -51,7 +51,7 @@ class Connection:
         if asked.region not in (None, self._config.region):
             raise TransientError(f"D-Wave's list of regions cannot be read, to find {asked.region!r}.")
         self._options = found | {"endpoint": self._config.endpoint}
-        self.endpoint = scrub(str(self._config.endpoint))
+        self.endpoint, self.token_digest = scrub(str(self._config.endpoint)), fingerprint(found["token"])
         self._idle: list[api.Problems] = []
 
     def describe(self) -> dict[str, Any]:

@@ -161,6 +161,18 @@ def test_one_services_work_never_passes_for_anothers(cloud):
         assert len(other.problems) == 1
 
 
+def test_a_copy_never_swaps_a_given_token_for_the_usual_one(cloud, monkeypatch):
+    token = cloud.environment["DWAVE_API_TOKEN"]
+    stored = pickle.dumps(qpu(token=token))
+    monkeypatch.setattr("qcore.cloud.secrets._vault", {})  # As in another process.
+    os.environ["DWAVE_API_TOKEN"] = "OTHER-0123456789"
+    with pytest.raises(qcore.DeviceError, match="no other account"):
+        pickle.loads(stored).sample(MODEL)
+    os.environ["DWAVE_API_TOKEN"] = token
+    pickle.loads(stored).sample(MODEL)
+    assert len(cloud.problems) == 1
+
+
 def test_a_region_is_never_swapped_for_the_default(cloud):
     from qcore_dwave.sapi import Connection
 

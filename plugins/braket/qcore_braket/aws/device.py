@@ -47,7 +47,6 @@ class Aws(Remote):
 
     capabilities = AWS
     idempotent = True
-    endpoint: str | None = None
 
     def __init__(
         self,
@@ -77,7 +76,6 @@ class Aws(Remote):
         self._settings = region_of(self.arn) or region, profile, bucket, timeout
         # From here on a copy goes to the same region, whatever its own process has configured.
         self._settings = self.client.session.region, profile, bucket, timeout
-        self.endpoint = self.client.braket.meta.endpoint_url
         self.address = {"arn": self.arn, "region": self._settings[0]} | (
             {"profile": profile} if profile else {}
         )
@@ -98,11 +96,7 @@ class Aws(Remote):
 
     def connect(self) -> Account:
         account = Account(*self._settings)
-        # A copy of a device that was opened for a rehearsal must never find its way to the real cloud.
-        if self.endpoint not in (None, now := account.braket.meta.endpoint_url):
-            raise RefusedError(
-                f"This device was opened at {self.endpoint}, but AWS's settings now name {now}."
-            )
+        self.stay_at(account.braket.meta.endpoint_url)
         return account
 
     def plan(self, jobs: Sequence[Job]) -> Plan:
@@ -121,7 +115,6 @@ class Aws(Remote):
     def _task(self, group: list[packing.Executable], written: list[programs.Program], shots: int) -> Task:
         action, total = packing.action(group, written), len(group) * shots
         cost = self._prices.estimate([written[each.job] for each in group], total)
-        # With the endpoint in it, a rehearsal's results are never replayed as the hardware's.
         return Task(
             _Payload(action, group, written, shots), fingerprint(self.endpoint, self.arn, action, total), cost
         )
