@@ -9,7 +9,10 @@ from .loading import from_arrays, load
 from .steps import Amplitudes, MinMax, Principal, Resize, Standardize, Step, Straighten, resize
 
 if TYPE_CHECKING:
+    from .ansatz import load_ansatz
+    from .hamiltonians import load_graph, load_hamiltonian, parse_hamiltonian
     from .matrices import Matrix, load_matrix
+    from .notation import Hamiltonian
     from .purchases import load_purchases
     from .recordings import load_recordings, read_recording
     from .texts import load_texts
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Amplitudes",
     "Dataset",
+    "Hamiltonian",
     "Matrix",
     "MinMax",
     "Principal",
@@ -30,11 +34,15 @@ __all__ = [
     "Straighten",
     "from_arrays",
     "load",
+    "load_ansatz",
+    "load_graph",
+    "load_hamiltonian",
     "load_matrix",
     "load_purchases",
     "load_recordings",
     "load_texts",
     "load_word_vectors",
+    "parse_hamiltonian",
     "read_recording",
     "resize",
     "write_table",
@@ -43,12 +51,17 @@ __all__ = [
 __getattr__ = exports(
     __name__,
     {
+        "Hamiltonian": ".notation",
         "Matrix": ".matrices",
+        "load_ansatz": ".ansatz",
+        "load_graph": ".hamiltonians",
+        "load_hamiltonian": ".hamiltonians",
         "load_matrix": ".matrices",
         "load_purchases": ".purchases",
         "load_recordings": ".recordings",
         "load_texts": ".texts",
         "load_word_vectors": ".vectors",
+        "parse_hamiltonian": ".hamiltonians",
         "read_recording": ".recordings",
         "write_table": ".writing",
     },

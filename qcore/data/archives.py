@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from qcore.errors import InputError, TooLargeError
+from qcore.files import existing
 
 MAX_FILES, MAX_FILE_BYTES, MAX_BYTES = 10**6, 2**29, 2**36
 
@@ -20,23 +21,29 @@ _Entry = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 def members(source: Path) -> Iterator[tuple[PurePosixPath, Callable[[], bytes]]]:
     """Each file that is not hidden: its path inside `source`, and a function that reads it there and then."""
-    if not source.exists():
-        raise InputError(f"There is no file or folder {source}.")
-    total = 0
+    existing(source)
+    total, seen = 0, set()
     with _naming(str(source)):
         for count, (name, size, opened) in enumerate(_entries(source), 1):
-            total += size
-            if count > MAX_FILES or total > MAX_BYTES:
-                raise TooLargeError(
-                    f"{source} is past the limit of {MAX_FILES:,} files or {MAX_BYTES >> 30} GiB."
-                )
+            _check_limits(source, count, total := total + size)
             path = PurePosixPath(name.replace("\\", "/"))
-            if not any(map(_hidden, path.parts)):
-                yield path, partial(_read, f"{path} in {source}", size, opened)
+            if path.is_absolute() or ".." in path.parts:
+                raise InputError(f"{source} holds {name!r}, which points outside the archive.")
+            if any(map(_hidden, path.parts)):
+                continue
+            if path in seen:
+                raise InputError(f"{source} holds {path} twice.")
+            seen.add(path)
+            yield path, partial(_read, f"{path} in {source}", size, opened)
+
+
+def _check_limits(source: Path, files: int, size: int) -> None:
+    if files > MAX_FILES or size > MAX_BYTES:
+        raise TooLargeError(f"{source} is past the limit of {MAX_FILES:,} files or {MAX_BYTES >> 30} GiB.")
 
 
 def _hidden(name: str) -> bool:
-    return name.startswith((".", "__MACOSX")) and name != ".."
+    return name.startswith((".", "__MACOSX"))
 
 
 def _read(name: str, size: int, opened: Callable[[], IO[bytes] | None]) -> bytes:
@@ -72,6 +79,7 @@ def _entries(source: Path) -> Iterator[_Entry]:
                     )
     elif zipfile.is_zipfile(source):
         with zipfile.ZipFile(source) as archive:
+            _check_limits(source, len(archive.infolist()), sum(info.file_size for info in archive.infolist()))
             for info in archive.infolist():
                 if not info.is_dir():
                     yield info.filename, info.file_size, partial(archive.open, info)

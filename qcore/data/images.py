@@ -1,7 +1,6 @@
 """Image files, read in grey. A folder's subfolders are the classes."""
 
 import io
-import re
 from collections import Counter
 from pathlib import Path, PurePosixPath
 
@@ -13,27 +12,12 @@ from qcore.errors import InputError
 
 from .archives import members
 from .dataset import Split
+from .paths import class_folders, file_labels, in_test_folder
 from .sources import Request, Source
 from .steps import resize
 
-# The last three are tried so that they are named, and not skipped, where Pillow cannot read them.
-SUFFIXES = {
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".pgm",
-    ".ppm",
-    ".avif",
-    ".heic",
-    ".heif",
-}
-_TEST_FOLDERS = {"test", "testing"}
-_SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation"} | _TEST_FOLDERS
+_PHOTOS = {".jpg", ".jpeg", ".jfif", ".webp", ".avif", ".heic", ".heif"}  # Named, where Pillow lacks one.
+SUFFIXES = {".png", ".bmp", ".gif", ".tif", ".tiff", ".pbm", ".pgm", ".ppm"} | _PHOTOS
 
 
 def read_images(
@@ -42,7 +26,7 @@ def read_images(
     """The names and pixels of one image or a folder's, at `shape` or else their commonest; and notes."""
     single = [(PurePosixPath(source.name), source.read_bytes)]
     found, others, pixels = {}, [], 0
-    for path, read in single if source.is_file() else members(source):
+    for path, read in single if source.is_file() and source.suffix.lower() in SUFFIXES else members(source):
         if path.suffix.lower() not in SUFFIXES:
             others.append(path)
             continue
@@ -50,7 +34,8 @@ def read_images(
         pixels += found[path].size
         checks.fits_memory(8 * pixels, f"Reading the images of {source}")
     if not found:
-        raise InputError(f"{source} holds no images, MNIST-style idx files or table such as train.csv.")
+        hint = f" To read a file such as {min(others)}, name it." if others and source.is_dir() else ""
+        raise InputError(f"{source} holds no images, idx files or table such as train.csv.{hint}")
     paths, shapes = sorted(found), Counter(image.shape for image in found.values())
     height, width = shape = shape or shapes.most_common(1)[0][0]
     checks.fits_memory(8 * len(paths) * height * width, f"Reading the images of {source}")
@@ -69,19 +54,8 @@ def read_images(
 def read_folder(folder: Path, request: Request) -> Source:
     """Images labelled by their folders. Those under a folder named test are the test split."""
     paths, x, notes = read_images(folder)
-    y = None
-    if request.labels != "none":
-        labels = [
-            next((part for part in reversed(path.parent.parts) if part.lower() not in _SPLIT_FOLDERS), "")
-            for path in paths
-        ]
-        if "" in labels:
-            raise InputError(
-                f"{paths[labels.index('')]} in {folder} has no label. Put each class in a folder of its own."
-            )
-        numbered = all(re.fullmatch(r"0|[1-9]\d{0,14}", label) for label in labels)
-        y = np.array(labels).astype(np.int64 if numbered else str)
-    tested = np.array([any(part.lower() in _TEST_FOLDERS for part in path.parent.parts) for path in paths])
+    y = None if request.labels == "none" else file_labels(class_folders(paths), paths, folder)
+    tested = in_test_folder(paths)
     every = Split(x, y)
     if tested.all() or not tested.any():
         return Source(every, notes=tuple(notes))
@@ -92,10 +66,13 @@ def _grey(content: bytes, name: str) -> np.ndarray:
     """Upright pixels of 8 or 16 bits. What is transparent is white."""
     try:
         with Image.open(io.BytesIO(content)) as opened:
-            if opened.mode in ("I", "F") or (opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1):
+            deep = opened.mode.startswith("I;16") or (opened.mode == "I" and opened.format in ("PNG", "PPM"))
+            if (opened.mode in ("I", "F") and not deep) or (
+                opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1
+            ):
                 raise ValueError("it must be one picture, of 8 or 16 bits a channel")
             image = ImageOps.exif_transpose(opened) or opened
-            if image.mode.startswith("I;16"):
+            if deep:
                 return np.asarray(image).astype(np.uint16)
             white = Image.new("RGBA", image.size, "white")
             return np.asarray(Image.alpha_composite(white, image.convert("RGBA")).convert("L"))

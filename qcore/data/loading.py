@@ -1,15 +1,17 @@
 """From a source to a data set: check it, pick the classes, and split it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qcore.errors import InputError, unknown
 
-from .columns import encode
+from .columns import encode, listed
 from .dataset import Dataset, Schema, Split
 from .sources import Request, Source, read
 
@@ -31,7 +33,7 @@ def load(
     """Read a named data set, one file, or a folder of images, of idx files or of train and test tables.
 
     Args:
-        source: "digits", "mnist", "fashion-mnist" or a path. Images of bytes are scaled to [0, 1].
+        source: "digits", "mnist", "fashion-mnist" or a path, which may name a sheet: book.xlsx#Results.
         target: The column or array that holds the labels.
         classes: The labels to keep, which are numbered in this order, or a function that picks them
             from the whole source's schema. By default all, sorted.
@@ -45,7 +47,7 @@ def load(
         raise unknown("kind of labels", labels, kinds)
     found = read(source, Request(target, labels))
     held_out = found.test if official_test else None
-    return _dataset(str(source), found, held_out, classes, labels, validation, test, seed)
+    return split_source(str(source), found, held_out, classes, labels, validation, test, seed)
 
 
 def from_arrays(
@@ -60,10 +62,12 @@ def from_arrays(
 ) -> Dataset:
     """Split samples that are already in memory, as `load` would."""
     found = Source(Split(np.asarray(x), None if y is None else np.asarray(y)))
-    return _dataset("arrays", found, None, classes, "none" if y is None else labels, validation, test, seed)
+    return split_source(
+        "arrays", found, None, classes, "none" if y is None else labels, validation, test, seed
+    )
 
 
-def _dataset(
+def split_source(
     name: str,
     found: Source,
     held_out: Split | None,
@@ -73,6 +77,7 @@ def _dataset(
     test: float,
     seed: int,
 ) -> Dataset:
+    """Check a source, pick its classes, split it, and fit its columns on the training rows."""
     if not (validation >= 0 and test >= 0 and validation + test < 1):
         raise InputError(f"validation={validation} and test={test} must be shares that sum to less than 1.")
     if wanted is not None and labels != "classes":
@@ -98,6 +103,7 @@ def _dataset(
     for share, split, part in zip((validation, test), splits[1:], ("validation", "test")):
         if share and not len(split.x):
             raise InputError(f"{name} has too few samples ({len(samples.x)}) to set {part} data aside.")
+    notes += _class_notes(classes, splits[2].y if test or held_out else None)
     columns = tuple(column.fit(cells) for column, cells in zip(found.columns, splits[0].x.T))
     if columns:
         x, made_up = encode(columns, np.concatenate([split.x for split in splits]))
@@ -107,6 +113,20 @@ def _dataset(
     features = tuple(feature for column in columns for feature in column.features)
     schema = Schema(train.x.shape[1:], features, found.target, classes, columns=columns)
     return Dataset(name, train, validating, testing, schema, notes)
+
+
+def _class_notes(classes: tuple[Any, ...], tested: np.ndarray | None) -> tuple[str, ...]:
+    spellings = defaultdict(list)
+    for label in classes:
+        spellings[normalize("NFKC", str(label)).casefold().rstrip(".")].append(label)
+    untested = np.setdiff1d(np.arange(len(classes)), tested) if classes and tested is not None else ()
+    findings = {
+        "Labels that are spelt alike, but count as different classes": [
+            label for alike in spellings.values() if len(alike) > 1 for label in alike
+        ],
+        "Classes without a test sample": [classes[number] for number in untested],
+    }
+    return tuple(f"{what}: {listed(map(repr, labels))}." for what, labels in findings.items() if labels)
 
 
 def _checked(name: str, part: Split, labels: Labels) -> Split:

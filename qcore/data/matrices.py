@@ -12,14 +12,14 @@ from scipy import sparse
 
 from qcore.errors import InputError
 
+from .cells import AMOUNT, MISSING, TOTALS, TRUTHS, filled, numbers
 from .dataset import Schema
-from .sources import TABLES, Request, read, suffix
-from .tables import numbers, read_table
+from .paths import ARRAYS, TABLES, suffix
+from .sources import Request, read
+from .tables import ROW_NUMBERS, counted, read_table
 
-_ARRAYS = (".npy", ".npz")
 _PROSE = ("readme", "license", "licence", "source", "notes", ".", "~$")
-_TOTALS = ("total", "grand total", "sum", "all")
-_ROW_NAMES = ("", "id", "index", "unnamed: 0", "name", "row")
+_ROW_NAMES = (*ROW_NUMBERS, "name", "row")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,11 +64,16 @@ class Matrix:
 def load_matrix(source: str | Path) -> Matrix:
     """Read non-negative numbers from anything that `load` reads, whole and in order. Images are flattened.
 
-    A table's first column names the rows if it holds text, or is itself unnamed or named id.
+    A table's rows are named by a column of text, or by a first one that is unnamed or named id.
     """
     path, table = open_table(source)
     if table is not None:
-        return from_table(table, path, names_rows(table))
+        texts = [name for name in table.columns[1:] if _holds_text(table[[name]])]
+        if not names_rows(table) and texts and table[texts[0]].is_unique:
+            table = table[[texts[0], *table.columns.drop(texts.pop(0))]]
+        matrix = from_table(table.drop(columns=texts), path, names_rows(table))
+        left_out = [f"Column {name!r} holds text, and is left out." for name in texts]
+        return replace(matrix, notes=(*table.attrs["notes"], *matrix.notes, *left_out))
     x = read(path, Request(None, "none")).samples.x
     if x.ndim < 2 or not x.size or x.dtype.kind not in "biuf":
         raise InputError(f"{path} must hold a matrix of numbers, not {x.dtype} of shape {x.shape}.")
@@ -76,7 +81,7 @@ def load_matrix(source: str | Path) -> Matrix:
     if len(bad := np.argwhere(~np.isfinite(x) | (x < 0))):
         row, column = bad[0]
         raise InputError(f"{path} has {x[row, column]} in row {row + 1}, where a number from 0 up belongs.")
-    return Matrix(str(path), sparse.csr_array(x), _counted(x.shape[0]), _counted(x.shape[1]))
+    return Matrix(str(path), sparse.csr_array(x), tuple(counted(x.shape[0])), tuple(counted(x.shape[1])))
 
 
 def open_table(source: str | Path) -> tuple[str | Path, pd.DataFrame | None]:
@@ -86,22 +91,22 @@ def open_table(source: str | Path) -> tuple[str | Path, pd.DataFrame | None]:
         files = [
             file
             for file in sorted(path.iterdir())
-            if file.is_file() and suffix(file) in TABLES + _ARRAYS
+            if file.is_file() and suffix(file) in TABLES + ARRAYS
             if not file.name.lower().startswith(_PROSE)
         ]
         if len(files) > 1:
             raise InputError(f"{path} holds {', '.join(file.name for file in files[:5])}. Give one of them.")
         if not files and not any("ubyte" in file.name for file in path.iterdir()):
-            raise InputError(f"{path} holds no file that ends in {', '.join(TABLES + _ARRAYS)}.")
+            raise InputError(f"{path} holds no file that ends in {', '.join(TABLES + ARRAYS)}.")
         source = path = files[0] if files else path
-    if not path.is_file() or suffix(path) not in TABLES:
+    if path.is_dir() or suffix(path) not in TABLES:
         return source, None
     return path, read_table(path)
 
 
 def from_table(table: pd.DataFrame, path: str | Path, named_rows: bool) -> Matrix:
     """A table with one column of cells for each column of the matrix, after that of the rows' names."""
-    rows = _counted(len(table))
+    rows = tuple(counted(len(table)))
     if named_rows:
         names, table = filled(table.iloc[:, 0], path), table.iloc[:, 1:]
         if (again := names.duplicated()).any():
@@ -127,10 +132,15 @@ def names_rows(table: pd.DataFrame) -> bool:
     return table.columns[0].casefold() in _ROW_NAMES or numeric_share(table.iloc[:, :1]) < 0.5
 
 
+def _holds_text(table: pd.DataFrame) -> bool:
+    """Whether it has words and no numbers, so that a mistyped number is not taken for a remark."""
+    return not numeric_share(table) and not table.isin([*MISSING, *TRUTHS]).to_numpy().all()
+
+
 def numeric_share(table: pd.DataFrame) -> float:
     """The share of the filled cells that look like numbers."""
     cells = pd.Series(Counter(cell for cell in table.to_numpy().ravel() if cell), dtype=int)
-    looks = cells.index.astype(str).str.fullmatch(r"[-+−]?[\d.,'\s]+(?:[eE][-+]?\d+)?")
+    looks = [AMOUNT.fullmatch(cell) is not None for cell in cells.index]
     return float(cells[looks].sum() / max(cells.sum(), 1))
 
 
@@ -144,17 +154,6 @@ def amounts(table: pd.DataFrame, path: str | Path) -> np.ndarray:
     return values
 
 
-def filled(column: pd.Series, path: str | Path) -> pd.Series:
-    """A column of names, none of them blank."""
-    if (blank := column == "").any():
-        raise InputError(f"{path}, line {blank.idxmax()}, column {column.name!r}: the name is missing.")
-    return column
-
-
 def _is_total(name: str, values: np.ndarray) -> bool:
     """Whether the last row is a pivot table's margin."""
-    return name.casefold() in _TOTALS and len(values) > 1 and np.allclose(values[-1], values[:-1].sum(axis=0))
-
-
-def _counted(count: int) -> tuple[str, ...]:
-    return tuple(str(number + 1) for number in range(count))
+    return name.casefold() in TOTALS and len(values) > 1 and np.allclose(values[-1], values[:-1].sum(axis=0))

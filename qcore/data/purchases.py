@@ -12,7 +12,8 @@ from scipy import sparse
 
 from qcore.errors import InputError, unknown
 
-from .matrices import Matrix, amounts, filled, from_table, load_matrix, names_rows, numeric_share, open_table
+from .cells import filled
+from .matrices import Matrix, amounts, from_table, load_matrix, names_rows, numeric_share, open_table
 from .tables import column_named, with_first_row
 
 Layout = Literal["list", "matrix"]
@@ -59,8 +60,10 @@ def load_purchases(
         raise InputError(f"Only a list of purchases has a {next(iter(named))} column, not a matrix.")
     if (layout or ("list" if named else _layout(table, path))) == "list":
         has_header = any(_usual(table, role) for role in _USUAL_NAMES)
-        return _from_list(table if has_header else with_first_row(table), path, named)
-    return _from_matrix(table, path)
+        matrix = _from_list(table if has_header else with_first_row(table), path, named)
+    else:
+        matrix = _from_matrix(table, path)
+    return replace(matrix, notes=(*matrix.notes, *table.attrs["notes"]))
 
 
 def _layout(table: pd.DataFrame, path: str | Path) -> Layout:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .dataset import Dataset, Split
-from .loading import Classes, _dataset
+from .loading import Classes, split_source
 from .sources import Source
 
 
@@ -29,6 +29,6 @@ def split_items(
     items, count = np.concatenate([part.x for part in (samples, held_out) if part]), len(samples.x)
     rows = np.arange(len(items))
     source, tested = Source(Split(rows[:count], samples.y)), held_out and Split(rows[count:], held_out.y)
-    data = _dataset(name, source, tested, classes, "classes", validation, test, seed)
+    data = split_source(name, source, tested, classes, "classes", validation, test, seed)
     data = data.map(lambda chosen: items[chosen[:, 0].astype(int)])
     return replace(data, schema=replace(data.schema, shape=items.shape[1:]))

@@ -11,18 +11,18 @@ import numpy as np
 
 from qcore import checks
 from qcore.errors import InputError, TooLargeError, unknown
+from qcore.files import decode
 
 from .archives import members
 from .dataset import Dataset, Split
 from .loading import Classes
+from .paths import class_folders, file_labels, in_test_folder
 from .ragged import objects, split_items
 
 MAX_SECONDS, MAX_RATE, MAX_SAMPLES = 600, 768_000, 2**27
 READABLE = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".sph"}
 UNREADABLE = {".m4a", ".aac", ".wma", ".amr", ".webm"}  # Tried, so that they are named and not skipped.
 _TEST_LIST = "testing_list.txt"
-_TEST_FOLDERS = {"test", "testing"}
-_SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "dev"} | _TEST_FOLDERS
 _SPOKEN_DIGIT = re.compile(r"\d_[^_]+_(\d+)")
 _SPOKEN_DIGIT_TESTS = 5
 
@@ -64,17 +64,14 @@ def load_recordings(
         raise unknown("place of the labels", labels_from, ("folder", "name"))
     found: dict[PurePosixPath, np.ndarray] = {}
     listed: set[PurePosixPath] = set()
-    others = []
+    others, size = [], 0
     for path, read in members(Path(source).expanduser()):
         if path.name == _TEST_LIST:
-            listed |= {
-                path.parent / line.strip() for line in read().decode("utf-8-sig", "replace").split("\n")
-            }
+            listed |= {path.parent / line.strip() for line in decode(read()).splitlines()}
         elif path.suffix.lower() in READABLE | UNREADABLE and path.parent.name != "_background_noise_":
-            if path in found:
-                raise InputError(f"{source} holds {path} twice.")
             waveform = _decode(io.BytesIO(read()), f"{path} in {source}", rate)
             found[path] = transform(waveform) if transform else waveform
+            checks.fits_memory(size := size + found[path].nbytes, f"Reading the recordings of {source}")
         else:
             others.append(path)
     if not found:
@@ -87,7 +84,8 @@ def load_recordings(
     everything = Split(x, y)
     held_out = everything.take(tested) if official_test and tested.any() else None
     data = split_items(str(source), everything.take(~tested), held_out, classes, validation, test, seed)
-    notes = [labelling, *data.notes, *([testing] if held_out else [])]
+    mixing = f"Recordings are read in mono at {rate:,} Hz."
+    notes = [labelling, mixing, *data.notes, *([testing] if held_out else [])]
     if others:
         notes.append(f"Left out, as not labelled recordings: {len(others):,} files, such as {min(others)}.")
     return replace(data, notes=tuple(notes))
@@ -122,23 +120,15 @@ def _decode(file: io.IOBase, name: str, rate: int) -> np.ndarray:
 
 
 def _labels(paths: list[PurePosixPath], place: LabelsFrom | None, source: object) -> tuple[np.ndarray, str]:
-    folders = [
-        next((part for part in reversed(path.parent.parts) if part.lower() not in _SPLIT_FOLDERS), "")
-        for path in paths
-    ]
+    folders = class_folders(paths)
     if place is None:
         spoken_digits = all(_SPOKEN_DIGIT.fullmatch(path.stem) for path in paths)
         place = "name" if spoken_digits or len(set(folders)) == 1 else "folder"
     names = [path.stem.partition("_")[0] if "_" in path.stem else "" for path in paths]
     labels = folders if place == "folder" else names
-    if "" in labels:
-        raise InputError(
-            f"{paths[labels.index('')]} in {source} has no label. Put each class in a folder of its own, "
-            "or start every name with its label and an underscore, as in yes_01.wav."
-        )
-    numbered = all(re.fullmatch(r"0|[1-9]\d{0,14}", label) for label in labels)
+    advice = "; or start every name with its label and an underscore, as in yes_01.wav"
     note = f"Each recording's label is taken from its {place}: {paths[0]} is {labels[0]!r}."
-    return np.array(labels).astype(np.int64 if numbered else str), note
+    return file_labels(labels, paths, source, advice), note
 
 
 def _official_test(paths: list[PurePosixPath], listed: set[PurePosixPath]) -> tuple[np.ndarray, str]:
@@ -146,7 +136,7 @@ def _official_test(paths: list[PurePosixPath], listed: set[PurePosixPath]) -> tu
     takes = [_SPOKEN_DIGIT.fullmatch(path.stem) for path in paths]
     ways = {
         f"those in {_TEST_LIST}": [path in listed for path in paths],
-        "those in a test folder": [bool(_TEST_FOLDERS & {*str(p.parent).lower().split("/")}) for p in paths],
+        "those in a test folder": in_test_folder(paths).tolist(),
         "takes 0 to 4, as in the Free Spoken Digit Dataset": [
             int(take[1]) < _SPOKEN_DIGIT_TESTS for take in takes if take
         ],

@@ -13,15 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
+from qcore import checks
 from qcore.errors import InputError, TooLargeError, unknown
 
 from .columns import Column
 from .dataset import Split
 from .downloads import PUBLIC, download
+from .paths import ARCHIVES, ARRAYS, TABLES, existing, split_files, suffix, unpacked_size
 
 MAX_VALUES = 2**30
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IDX_NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.gz)?$", re.IGNORECASE)
 
@@ -54,21 +54,6 @@ def is_named(source: str | os.PathLike[str]) -> bool:
     return source == "digits" or (str(source) in ("digits", *PUBLIC) and not Path(source).exists())
 
 
-def existing(source: str | os.PathLike[str]) -> Path:
-    """The path, or an error with the nearest name beside it."""
-    path = Path(source).expanduser()
-    if not path.exists():
-        nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
-        hint = f" {unknown('name', path.name, nearby)}" if nearby else ""
-        raise InputError(f"There is no file or folder {path}.{hint}")
-    return path
-
-
-def suffix(path: Path) -> str:
-    """The suffix before any .gz, in lower case."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def read(source: str | os.PathLike[str], request: Request) -> Source:
     """Read a named data set, or a path by its suffix."""
     if is_named(source):
@@ -85,7 +70,7 @@ def read(source: str | os.PathLike[str], request: Request) -> Source:
         return READERS[suffix(path)](path, request)
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, EOFError, ValueError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
 
 
@@ -106,16 +91,15 @@ def _folder(folder: Path, request: Request) -> Source:
     files = sorted(file for file in folder.iterdir() if file.is_file() and not file.name.startswith("."))
     if idx := [(match, file) for file in files if (match := _IDX_NAME.search(file.name))]:
         return _without_columns(_idx_folder(folder, idx), request)
-    parts = {file.name.lower().split(".")[0]: file for file in files if suffix(file) in READERS}
-    if "train" not in parts:
-        from .images import read_folder
-
-        return _without_columns(read_folder(folder, request), request)
-    train = read(parts["train"], request)
-    if "test" not in parts:
-        return train
-    test = read(parts["test"], replace(request, target=train.target, columns=train.columns))
-    return replace(train, test=test.samples)
+    train_file, test_file, notes = split_files(folder, TABLES + ARRAYS)
+    if train_file is None:
+        return _images(folder, request)
+    train, test = read(train_file, request), None
+    if test_file is not None:
+        test = read(test_file, replace(request, target=train.target or request.target, columns=train.columns))
+        if request.labels != "none" and test.samples.y is None:
+            notes, test = [*notes, f"{test_file.name} has no labels, so it is not used."], None
+    return replace(train, test=test.samples if test else train.test, notes=(*train.notes, *notes))
 
 
 def _idx_folder(folder: Path, matches: list[tuple[re.Match[str], Path]]) -> Source:
@@ -148,6 +132,10 @@ def _idx(path: Path) -> np.ndarray:
 
 
 def _numpy(path: Path, request: Request) -> Source:
+    checks.fits_memory(unpacked_size(path), f"Reading {path}")
+    with path.open("rb") as file:
+        if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
+            raise InputError(f"{path} is not a NumPy file. Write it with numpy.save or numpy.savez.")
     loaded = np.load(path, allow_pickle=False)
     if isinstance(loaded, np.ndarray):
         if request.labels == "none":
@@ -157,18 +145,34 @@ def _numpy(path: Path, request: Request) -> Source:
         samples = Split(loaded[:, :-1], loaded[:, -1])
         return _without_columns(Source(samples, notes=("The last column is taken as the label.",)), request)
     with loaded:
-        names = {name.lower(): name for name in loaded.files}
+        return _named_arrays(loaded, path, request)
 
-        def find(*choices: str) -> np.ndarray | None:
-            return next((loaded[names[name]] for name in choices if name in names), None)
 
-        if request.target is not None and request.target.lower() not in names:
-            raise unknown("array", request.target, loaded.files)
-        labels = [request.target.lower()] if request.target else ["y_train", "y", "labels", "target"]
-        x, x_test = find("x_train", "x", "images", "data", "features"), find("x_test")
-        if x is None:
-            raise InputError(f"{path} needs an array named x or x_train; it has {', '.join(loaded.files)}.")
-        return Source(Split(x, find(*labels)), None if x_test is None else Split(x_test, find("y_test")))
+def _named_arrays(loaded: np.lib.npyio.NpzFile, path: Path, request: Request) -> Source:
+    unused = {name.lower(): name for name in loaded.files}
+
+    def take(*choices: str) -> np.ndarray | None:
+        return next((loaded[unused.pop(name)] for name in choices if name in unused), None)
+
+    target = request.target and request.target.lower()
+    if target and target not in unused:
+        raise unknown("array", request.target, loaded.files)
+    if target:
+        y, y_test = take(target), take(target.replace("train", "test"), f"{target}_test")
+    else:
+        y, y_test = take("y_train", "train_labels", "y", "labels", "target"), take("y_test", "test_labels")
+    x = take("x_train", "train_images", "x", "images", "data", "features")
+    if x is None:
+        raise InputError(f"{path} needs an array named x or x_train; it has {', '.join(loaded.files)}.")
+    x_test = take("x_test", "test_images") if y_test is not None or request.labels == "none" else None
+    notes = (f"Arrays that are not used: {', '.join(unused.values())}.",) if unused else ()
+    return Source(Split(x, y), None if x_test is None else Split(x_test, y_test), notes=notes)
+
+
+def _images(path: Path, request: Request) -> Source:
+    from .images import read_folder
+
+    return _without_columns(read_folder(path, request), request)
 
 
 def _table(path: Path, request: Request) -> Source:
@@ -179,6 +183,6 @@ def _table(path: Path, request: Request) -> Source:
 
 READERS: dict[str, Callable[[Path, Request], Source]] = {
     **dict.fromkeys(TABLES, _table),
-    ".npy": _numpy,
-    ".npz": _numpy,
+    **dict.fromkeys(ARRAYS, _numpy),
+    **dict.fromkeys(ARCHIVES, _images),
 }

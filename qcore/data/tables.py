@@ -1,11 +1,6 @@
-"""Tables as cells of text. Their layout (separator, header row, decimal mark) is settled only here."""
+"""Tables as cells of text, below their header row, which is settled here."""
 
-import csv
-import gzip
-import io
-import math
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -14,35 +9,37 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
 
+from qcore import checks
 from qcore.errors import InputError, TooLargeError, unknown
+from qcore.files import check_size, read_text
 
-from .sources import WORKBOOKS
+from .cells import AMOUNT, MISSING, NUMBER
+from .delimited import Rows, separator_of, split_rows
+from .paths import WORKBOOKS, existing, sheet_of, suffix, unpacked_size
 
-MAX_BYTES = 2**30
-MISSING = ["", "?", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
-_SEPARATORS = "\t;|,"  # Ties go to the earliest, since commas also stand inside numbers.
-_USUAL_TARGETS = ("target", "label", "class", "y")
-_IDENTIFIERS = ("", "id", "index", "unnamed: 0")
-_GROUPS = " '\u00a0\u202f"
-_NUMBER = {
-    mark: rf"[-+−]?(?:(?:[1-9]\d{{0,2}}(?:[{other}{_GROUPS}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-    r"(?:[eE][-+]?\d+)?"
-    for mark, other in (".,", ",.")
-}
-_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+USUAL_TARGETS = ("target", "label", "class", "y")
+ROW_NUMBERS = ("", "id", "index", "unnamed: 0")
+
+_CELL_BYTES = 64
 
 
-def read_table(path: str | Path) -> pd.DataFrame:
-    """A table's cells as text, indexed by line number. Without a header, columns are named "1", "2", ..."""
-    path = Path(path)
-    if path.suffix.lower() == ".parquet":
-        return _parquet(path)
-    rows = _sheet_rows(path) if path.suffix.lower() in WORKBOOKS else _text_rows(path)
-    return _below_titles({line: row for line, row in rows.items() if any(row)}, path)
+def read_table(source: str | Path) -> pd.DataFrame:
+    """A table's cells as text, indexed by line number. Without a header, columns are named "1", "2", ...
+
+    Its `attrs` hold the `separator`, and `notes` of what was decided.
+    """
+    path, separator, notes = existing(source), "", list[str]()
+    if suffix(path) == ".parquet":
+        table = _parquet(path)
+    elif suffix(path) in WORKBOOKS:
+        table = _below_titles(_sheet_rows(path, notes), path, notes)
+    else:
+        rows, separator = _text_rows(path)
+        table = _below_titles(rows, path, notes)
+    table.attrs = {"separator": separator, "notes": tuple(notes)}
+    return table
 
 
 def as_cells(frame: pd.DataFrame) -> pd.DataFrame:
@@ -58,13 +55,18 @@ def _written(frame: pd.DataFrame) -> list[list[str]]:
 
 
 def _cell(value: object) -> str:
-    return normalize("NFC", str(value)).strip()
+    return _plain(str(value)).strip()
+
+
+def _plain(text: str) -> str:
+    """One spelling for what looks the same: accents, and spaces that do not break."""
+    return normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ")
 
 
 def _stored(path: Path, package: str, read: Callable[[], Any]) -> Any:
     """What pandas reads from a binary file, through an optional package."""
     try:
-        _check_size(path, path.stat().st_size)
+        check_size(path, unpacked_size(path))
         return read()
     except ImportError as error:
         raise InputError(f"Reading {path.name} needs {package}. Run: pip install {package}") from error
@@ -75,38 +77,64 @@ def _stored(path: Path, package: str, read: Callable[[], Any]) -> Any:
 
 
 def _parquet(path: Path) -> pd.DataFrame:
-    frame = _stored(path, "pyarrow", lambda: pd.read_parquet(path))
+    def read() -> pd.DataFrame:
+        from pyarrow import parquet
+
+        size = parquet.read_metadata(path)
+        checks.fits_memory(_CELL_BYTES * size.num_rows * size.num_columns, f"Reading {path}")
+        return pd.read_parquet(path)
+
+    frame = _stored(path, "pyarrow", read)
     if frame.empty:
         raise InputError(f"{path} is empty.")
     return as_cells(frame.reset_index([n for n in frame.index.names if n and n not in frame.columns]))
 
 
-def _sheet_rows(path: Path) -> dict[int, list[str]]:
-    read = partial(pd.read_excel, path, None, header=None, dtype=object, na_filter=False, engine="calamine")
-    sheets = {name: sheet for name, sheet in _stored(path, "python-calamine", read).items() if sheet.size}
-    if len(sheets) > 1:
-        raise InputError(
-            f"{path} has the sheets {', '.join(map(repr, sheets))}. Save the one to use by itself."
-        )
-    return {line: row for sheet in sheets.values() for line, row in enumerate(_written(sheet), 1)}
+def _sheet_rows(path: Path, notes: list[str]) -> Rows:
+    """The sheet that the path names, or else the only one with more than a column of remarks."""
+    book, name = sheet_of(path)
+    read = partial(pd.read_excel, book, None, header=None, dtype=object, na_filter=False, engine="calamine")
+    sheets = {
+        title: {line: row for line, row in enumerate(_written(sheet), 1) if any(row)}
+        for title, sheet in _stored(book, "python-calamine", read).items()
+    }
+    if name is not None:
+        if name not in sheets:
+            raise unknown(f"sheet of {book.name}", name, sheets)
+        return sheets[name]
+    used = [title for title, rows in sheets.items() if rows]
+    tables = [title for title in used if not _are_remarks(sheets[title])] or used
+    if len(tables) > 1:
+        listed = ", ".join(map(repr, used))
+        raise InputError(f"{book} has the sheets {listed}. Choose one, as in '{book.name}#{tables[0]}'.")
+    if len(used) > 1:
+        notes.append(f"Sheet {tables[0]!r} is read, as the others hold no table.")
+    return sheets[tables[0]] if tables else {}
 
 
-def _text_rows(path: Path) -> dict[int, list[str]]:
-    text = normalize("NFC", read_text(path))  # An accent has two spellings, which look the same.
-    separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    if path.suffix.lower() == ".txt" and not _regularity(text, separator):
+def _are_remarks(rows: Rows) -> bool:
+    cells = ([cell for cell in row if cell] for row in rows.values())
+    return len(rows) == 1 or all(len(row) == 1 and not AMOUNT.fullmatch(row[0]) for row in cells)
+
+
+def _text_rows(path: Path) -> tuple[Rows, str]:
+    text = _plain(read_text(path))
+    separator = separator_of(text)
+    if suffix(path) == ".txt" and not separator:
         text, separator = re.sub(r"(?m)^ +| +(?=\r?$)", "", text), " "
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from error
-    return dict(rows)
+    rows = split_rows(text, separator, path)
+    if separator == "," and _is_one_column(rows):
+        return split_rows(text, "", path), ""
+    return rows, separator
 
 
-def _below_titles(rows: dict[int, list[str]], path: Path) -> pd.DataFrame:
+def _is_one_column(rows: Rows) -> bool:
+    """Whether the commas below a single name are decimal ones. No separator is there to say so."""
+    first, *body = [*rows.values()] or [[]]
+    return len(first) == 1 and all(re.fullmatch(r"-?[\d.]+(?:,\d+)?", ",".join(row)) for row in body)
+
+
+def _below_titles(rows: Rows, path: Path, notes: list[str]) -> pd.DataFrame:
     if not rows:
         raise InputError(f"{path} is empty.")
 
@@ -118,14 +146,14 @@ def _below_titles(rows: dict[int, list[str]], path: Path) -> pd.DataFrame:
         for line, row in rows.items()
         if sum(map(bool, row)) + (not row[0]) >= min(filled, filled // 2 + 2)
     )
-    if _ANY_NUMBER.fullmatch(rows[start][0]):
+    if NUMBER.fullmatch(rows[start][0]):
         # Where the table starts with a number, a line above that does too is a row with gaps.
         start = next(
-            line
-            for line, row in rows.items()
-            if line == start or (_ANY_NUMBER.fullmatch(row[0]) and any(row[1:]))
+            line for line, row in rows.items() if line == start or (NUMBER.fullmatch(row[0]) and any(row[1:]))
         )
     first = rows[start]
+    if titles := [" ".join(filter(None, row)) for line, row in rows.items() if line < start]:
+        notes.append(f"The table starts on line {start}, below {titles[0][:40]!r}.")
     body = {line: row for line, row in rows.items() if line >= start}
     width = max(index for index, cell in enumerate(first) if cell) + 1
     for line, row in body.items():
@@ -134,7 +162,8 @@ def _below_titles(rows: dict[int, list[str]], path: Path) -> pd.DataFrame:
     cells = [row[:width] + [""] * (width - len(row)) for row in body.values()]
     table = pd.DataFrame(cells, index=list(body), dtype=object)
     if not _has_header(table):
-        return table.set_axis([str(number + 1) for number in range(width)], axis=1)
+        notes.append("The table has no header, so its columns are named 1, 2 and so on.")
+        return table.set_axis(counted(width), axis=1)
     if repeated := [name for name, count in Counter(cells[0]).items() if count > 1 and name]:
         raise InputError(f"{path} has more than one column named {repeated[0]!r}.")
     table = table.iloc[1:].set_axis(cells[0], axis=1)
@@ -146,13 +175,20 @@ def _below_titles(rows: dict[int, list[str]], path: Path) -> pd.DataFrame:
 def with_first_row(table: pd.DataFrame) -> pd.DataFrame:
     """A list without a header may start with a name seen once, which passes for one. This puts it back."""
     header = table.columns.tolist()
-    counted = [str(number + 1) for number in range(len(header))]
-    if header == counted or not any(
+    names = counted(len(header))
+    if header == names or not any(
         name and name in table.iloc[:, place].array for place, name in enumerate(header)
     ):
         return table
-    first = pd.DataFrame([header], index=[table.index[0] - 1], columns=counted, dtype=object)
-    return pd.concat([first, table.set_axis(counted, axis=1)])
+    first = pd.DataFrame([header], index=[table.index[0] - 1], columns=names, dtype=object)
+    whole = pd.concat([first, table.set_axis(names, axis=1)])
+    whole.attrs = table.attrs
+    return whole
+
+
+def counted(count: int) -> list[str]:
+    """The names of rows or columns that have none."""
+    return [str(number + 1) for number in range(count)]
 
 
 def column_named(table: pd.DataFrame, name: str, path: str | Path) -> str:
@@ -164,82 +200,18 @@ def column_named(table: pd.DataFrame, name: str, path: str | Path) -> str:
     raise unknown(f"column of {Path(path).name}", name, table.columns)
 
 
-def read_text(path: Path) -> str:
-    """A file's text, gzipped or not. Whatever is valid UTF-8 is read as that."""
-    try:
-        _check_size(path, path.stat().st_size)
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-    _check_size(path, len(content))
-    readings = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
-    )
-    if not readings:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset)).lstrip("\ufeff")
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise TooLargeError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB for a table.")
-
-
-def _regularity(text: str, separator: str) -> float:
-    """The share of the first rows that this separator cuts into the same number, over one, of cells."""
-    lines = io.StringIO(text[:100_000], newline="")
-    widths = Counter(len(row) for row in islice(csv.reader(lines, delimiter=separator), 200) if row)
-    return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
-
-
 def _has_header(table: pd.DataFrame) -> bool:
-    """Whether the first row counts the columns from 0, or has a word that its column does not."""
+    """Whether the first row counts the columns from 0, or has a word unlike the rest of its column."""
     first = table.iloc[0].tolist()
-    if len(first) > 2 and first == [str(number) for number in range(len(first))]:
+    if len(table) == 1 or (len(first) > 2 and first == [str(number) for number in range(len(first))]):
         return True
     gaps = MISSING if first[0] else ()  # A blank corner heads a column of row names.
-    return (
-        any(
-            not (_ANY_NUMBER.fullmatch(cell) or cell in gaps) and cell not in table.iloc[1:, column].array
-            for column, cell in enumerate(first)
-        )
-        or len(table) == 1
-    )
-
-
-def numbers(table: pd.DataFrame, path: str | Path) -> np.ndarray:
-    """The cells as doubles, by one decimal mark for the whole table."""
-    cells = table.to_numpy()
-    try:
-        values = cells.astype(np.float64)
-        if np.isfinite(values).all() and "_" not in "".join(cells.ravel()):
-            return values
-    except ValueError:
-        pass
-    codes, distinct = pd.factorize(cells.ravel())
-    texts = pd.Series(distinct, dtype=object)
-    fits = {mark: texts.str.fullmatch(pattern).to_numpy(bool) for mark, pattern in _NUMBER.items()}
-    mark = max(fits, key=lambda mark: fits[mark][codes].sum())
-
-    def refuse(bad: np.ndarray, problem: str) -> InputError:
-        row, column = divmod(int(bad[codes].argmax()), cells.shape[1])
-        cell = cells[row, column]
-        cause = f"{cell!r} {problem}" if cell else "the value is missing"
-        return InputError(f"{path}, line {table.index[row]}, column {table.columns[column]!r}: {cause}.")
-
-    if not fits[mark].all():
-        raise refuse(~fits[mark], "is not a number")
-    if fits["."].all() and fits[","].all() and (commas := texts.str.contains(",").to_numpy(bool)).any():
-        raise refuse(commas, "could have a decimal comma or a thousands separator; save it without either")
-    plain = str.maketrans({**dict.fromkeys(_GROUPS + ".,"), mark: ".", "−": "-"})
-    return texts.str.translate(plain).to_numpy().astype(np.float64)[codes].reshape(cells.shape)
-
-
-def _classes(column: pd.Series, path: Path) -> np.ndarray:
-    """Labels as they are written; whole numbers become integers, so that 10 sorts after 9."""
-    if (blank := column == "").any():
-        raise InputError(f"{path}, line {blank.idxmax()}, column {column.name!r}: the label is missing.")
-    if column.str.fullmatch(r"-?(?:0|[1-9]\d{0,14})(?:[.,]0{1,2}|\.0+e\+00)?").all():
-        return column.str.replace(",", ".").to_numpy().astype(np.float64).astype(np.int64)
-    return column.to_numpy().astype(str)
+    words = [place for place, cell in enumerate(first) if not (AMOUNT.fullmatch(cell) or cell in gaps)]
+    new = [place for place in words if first[place] not in table.iloc[1:, place].array]
+    # Beside numbers, a label that comes again or a code such as P001 above P002 shows a row of data.
+    if new and any(map(NUMBER.fullmatch, first)):
+        if any(first[place] for place in {*words} - {*new}):
+            return False
+        masked = table.iloc[:2, new].map(partial(re.sub, r"\d+", "0"))
+        return bool((masked.iloc[0] != masked.iloc[1]).any())
+    return bool(new)

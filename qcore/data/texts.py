@@ -1,22 +1,22 @@
 """Labelled texts, from a table or from a folder of train and test tables."""
 
-import csv
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from qcore.errors import InputError, TooLargeError, unknown
+from qcore.errors import InputError, TooLargeError
 
+from .cells import class_labels
 from .dataset import Dataset, Split
 from .loading import Classes
+from .paths import TABLES, existing, split_files
 from .ragged import split_items
-from .tables import _IDENTIFIERS, _USUAL_TARGETS, MAX_BYTES, _classes, read_table
+from .tables import ROW_NUMBERS, USUAL_TARGETS, column_named, read_table, with_first_row
 
 MAX_CHARACTERS = 10**6
-_TABLES = {".csv", ".tsv", ".txt"}
 _USUAL_TEXTS = ("text", "sentence", "utterance", "query")
-_USUAL_LABELS = ("intent", *_USUAL_TARGETS, "category")
+_USUAL_LABELS = ("intent", *USUAL_TARGETS, "category")
 
 
 def load_texts(
@@ -35,50 +35,29 @@ def load_texts(
     `text` and `target` name the columns. By default they are those with a usual name, such as text and
     label; or, of two columns, the one with fewer distinct values is the label. The rest is as in `load`.
     """
-    train_path, test_path = _files(Path(source).expanduser())
-    samples, text, target = _read(train_path, text, target)
-    held_out = _read(test_path, text, target)[0] if test_path and official_test else None
+    path = existing(source)
+    train_path, test_path, notes = split_files(path, TABLES) if path.is_dir() else (path, None, [])
+    if train_path is None:
+        raise InputError(f"{path} must hold a table such as train.csv, and perhaps one such as test.csv.")
+    samples, text, target = _read(train_path, text, target, notes)
+    held_out = _read(test_path, text, target, [])[0] if test_path and official_test else None
     data = split_items(str(source), samples, held_out, classes, validation, test, seed)
     note = f"The texts are in column {text!r}, and the labels in column {target!r}."
     schema = replace(data.schema, features=(text,), target=target)
-    return replace(data, schema=schema, notes=(note, *data.notes))
+    return replace(data, schema=schema, notes=(note, *notes, *data.notes))
 
 
-def _files(source: Path) -> tuple[Path, Path | None]:
-    if not source.is_dir():
-        return source, None
-    tables = [file for file in sorted(source.iterdir()) if _TABLES & {*map(str.lower, file.suffixes)}]
-    train, test = (
-        [file for file in tables if file.name.lower().startswith(f"{part}.")] for part in ("train", "test")
-    )
-    if len(train) != 1 or len(test) > 1:
-        raise InputError(f"{source} must hold one table such as train.csv, and at most one such as test.csv.")
-    return train[0], test[0] if test else None
-
-
-def _read(path: Path, text: str | None, target: str | None) -> tuple[Split, str, str]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # Its default is shorter than a long text.
-    try:
-        table = read_table(path)
-    except (OSError, EOFError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-    if _header_is_a_row(table):
-        first = pd.DataFrame([table.columns], index=[table.index[0] - 1], columns=table.columns, dtype=object)
-        table = pd.concat([first, table]).set_axis(["1", "2"], axis=1)
+def _read(path: Path, text: str | None, target: str | None, notes: list[str]) -> tuple[Split, str, str]:
+    table = read_table(path)
+    notes += table.attrs["notes"]
+    if len(table.columns) == 2 and not table.columns.str.casefold().isin(_USUAL_TEXTS).any():
+        table = with_first_row(table)
     text, target = _columns(table, path, text, target)
     if (lengths := table[text].str.len()).max() > MAX_CHARACTERS:
         raise TooLargeError(
             f"{path}, line {lengths.idxmax()}: the text is past the limit of {MAX_CHARACTERS:,} characters."
         )
-    return Split(table[text].to_numpy(object), _classes(table[target], path)), text, target
-
-
-def _header_is_a_row(table: pd.DataFrame) -> bool:
-    """A first text looks like a column's name, but its label comes again further down."""
-    names = list(table.columns)
-    if len(names) != 2 or names == ["1", "2"] or any(name.casefold() in _USUAL_TEXTS for name in names):
-        return False
-    return any(name and (table[name] == name).any() for name in names)
+    return Split(table[text].to_numpy(object), class_labels(table[target], path)), text, target
 
 
 def _columns(table: pd.DataFrame, path: Path, text: str | None, target: str | None) -> tuple[str, str]:
@@ -87,14 +66,12 @@ def _columns(table: pd.DataFrame, path: Path, text: str | None, target: str | No
     def named(given: str | None, usual: tuple[str, ...], taken: str | None) -> str | None:
         if given is None:
             return next((folded[name] for name in usual if name in folded and folded[name] != taken), None)
-        if given not in table.columns and given.casefold() not in folded:
-            raise unknown(f"column of {path.name}", given, table.columns)
-        return given if given in table.columns else folded[given.casefold()]
+        return column_named(table, given, path)
 
     text = named(text, _USUAL_TEXTS, target)
     target = named(target, _USUAL_LABELS, text)
     rest = [
-        name for name in table.columns if name not in (text, target) and name.casefold() not in _IDENTIFIERS
+        name for name in table.columns if name not in (text, target) and name.casefold() not in ROW_NUMBERS
     ]
     if (missing := [text, target].count(None)) == len(rest):
         rest.sort(key=lambda name: table[name].nunique())

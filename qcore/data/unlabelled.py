@@ -10,13 +10,15 @@ import pandas as pd
 
 from qcore import checks
 from qcore.errors import InputError
+from qcore.files import read_text
 
 from . import images, sources
 from .columns import Column, encode
 from .dataset import Schema
 from .loading import doubles
+from .paths import ARCHIVES, TABLES, existing, suffix
 from .samples import cells, is_identifier
-from .tables import as_cells, column_named, read_table, read_text
+from .tables import as_cells, column_named, read_table
 
 
 class Unlabelled(NamedTuple):
@@ -37,10 +39,10 @@ def new_samples(source: Any, schema: Schema) -> Unlabelled:
     if isinstance(source, pd.DataFrame):
         return _from_table(as_cells(source), "the DataFrame", schema)
     if not sources.is_named(source):
-        path = sources.existing(source)
-        if sources.suffix(path) in sources.TABLES:
+        path = existing(source)
+        if suffix(path) in TABLES:
             return _from_table(read_table(path), path, schema)
-        if path.suffix.lower() in images.SUFFIXES or (path.is_dir() and not any(path.glob("*ubyte*"))):
+        if suffix(path) in {*images.SUFFIXES, *ARCHIVES} or (path.is_dir() and not any(path.glob("*ubyte*"))):
             if len(schema.shape) != 2:
                 raise InputError(
                     f"The model was not trained on images. Give a table or an array, not {path}."
@@ -61,7 +63,7 @@ def new_texts(source: Any, schema: Schema) -> Unlabelled:
         table, path = as_cells(source), Path("the DataFrame")
     elif not isinstance(source, str | os.PathLike):
         return Unlabelled(list(source), {})
-    elif sources.suffix(path := sources.existing(source)) == ".txt":
+    elif suffix(path := existing(source)) == ".txt":
         lines = [line for line in map(str.strip, read_text(path).splitlines()) if line]
         return Unlabelled(lines, {"text": lines})
     else:

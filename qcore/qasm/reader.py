@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from openqasm3 import ast
 
 from qcore import collector
 from qcore.circuits import GateCircuit, Operation
 from qcore.errors import InputError, QcoreError, TooLargeError
+from qcore.files import read_text
 from qcore.qasm import limits
 from qcore.qasm.expressions import Scope
 from qcore.qasm.interpreter import Interpreter
@@ -29,15 +29,8 @@ def loads(text: str) -> GateCircuit:
 
 
 def load(path: str | os.PathLike[str]) -> GateCircuit:
-    """The circuit of an OpenQASM 2 or 3 file in UTF-8."""
-    try:
-        with Path(path).open(encoding="utf-8", errors="replace") as file:
-            text = file.read(limits.CHARACTERS + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return _read(text, str(path))
+    """The circuit of an OpenQASM 2 or 3 file."""
+    return _read(read_text(path, limits.CHARACTERS), str(path))
 
 
 def _read(text: str, origin: str) -> GateCircuit:

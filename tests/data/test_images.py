@@ -1,3 +1,6 @@
+import shutil
+import zipfile
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -31,3 +34,27 @@ def test_a_stray_or_damaged_image_is_named(tmp_path):
     (tmp_path / "stray.png").write_text("no picture")
     with pytest.raises(QcoreError, match="Cannot read the image stray.png"):
         data.load(tmp_path)
+
+
+def test_an_archive_reads_as_its_folder_upright_and_without_hidden_files(tmp_path):
+    upright = np.arange(0, 240, 40, dtype=np.uint8).reshape(2, 3)
+    save(tmp_path / "set/valid/plain.png", upright)
+    save(tmp_path / "set/invalid/deep.pgm", upright.astype(np.uint16) * 257)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "set/valid/turned.png", exif=exif)
+    (tmp_path / "set/__MACOSX").mkdir()
+    for junk in (".DS_Store", "valid/._plain.png", "__MACOSX/plain.png"):
+        (tmp_path / "set" / junk).write_text("junk")
+    for source in (tmp_path / "set", shutil.make_archive(tmp_path / "set", "zip", tmp_path, "set")):
+        found = data.load(source, validation=0, test=0)
+        assert found.classes == ("invalid", "valid")
+        np.testing.assert_allclose(found.train.x, [upright / 255] * 3)
+
+
+@pytest.mark.parametrize("name", ["../cat/a.png", "/cat/a.png"])
+def test_an_archive_that_points_outside_itself_is_refused(tmp_path, name):
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        archive.writestr(name, b"")
+    with pytest.raises(QcoreError, match="points outside"):
+        data.load(tmp_path / "set.zip")

@@ -120,3 +120,16 @@ def test_steps_are_fitted_on_training_data_and_replayed():
 def test_mistakes_name_their_cause(settings, message):
     with pytest.raises(QcoreError, match=message):
         data.from_arrays(**{"x": np.arange(40), "y": np.arange(40) % 2, **settings})
+
+
+def test_a_named_target_brings_its_own_test_labels(tmp_path):
+    x, y = np.arange(40.0), np.arange(40) % 2
+    np.savez(tmp_path / "a.npz", x=x, y=y, kind=1 - y, x_test=x[:2], y_test=y[:2], kind_test=1 - y[:2])
+    found = data.load(tmp_path / "a.npz", target="kind")
+    assert found.test.y.tolist() == [1, 0]
+    assert "Arrays that are not used: y, y_test." in found.notes
+
+
+def test_doubtful_classes_are_pointed_out():
+    notes = " ".join(data.from_arrays(np.arange(41), ["cat", "dog"] * 20 + ["Cat"]).notes)
+    assert "different classes: 'Cat', 'cat'. Classes without a test sample: 'Cat'." in notes

@@ -1,3 +1,4 @@
+import csv
 import gzip
 
 import numpy as np
@@ -5,7 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-from qcore import QcoreError, data
+from qcore import QcoreError, TooLargeError, data
+from qcore.files import read_text
 
 CLEAN = "größe,mass,kind\n1.5,1200.25,bénin\n-2.25,3,NA\n0.125,4e-2,bénin\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -46,7 +48,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name, content):
 def test_without_a_header_no_row_is_lost(tmp_path):
     found = load(tmp_path, CLEAN.partition("\n")[2])
     assert len(found.train.x) == 3
-    assert "column '3' is taken as the label" in found.notes[0]
+    assert "column '3' is taken as the label" in found.notes[1]
 
 
 @pytest.mark.parametrize("gap", ["", "?"])
@@ -75,7 +77,14 @@ def test_a_folders_test_table_is_matched_by_column_name(tmp_path):
         (CLEAN.replace("kind", "kinds"), "Did you mean 'kinds'"),
         (CLEAN.replace(",3,", ",three,"), "line 3, column 'mass': 'three' is not a number"),
         (CLEAN.replace(",3,", ",inf,"), "line 3"),
-        ("a,kind\n5%,x\n6%,y\n", "line 2, column 'a': '5%' is not a number"),
+        ("a,kind\n5%,x\n6,y\n", "line 3, column 'a': '6' has another unit"),
+        ("a,kind\n$5,x\n$7,x\n€6,y\n", "line 4, column 'a': '€6' has another unit"),
+        ("a;kind\n1.200;x\n5;y\n", "decimal point or a thousands separator"),
+        ("a;kind\n1,5;x\n2,5;x\n3.5;y\n", "line 4.*decimal mark ','"),
+        ("a,kind\n1,0\n2,1\n3,NA\n", "line 4, column 'kind': the label is missing"),
+        ("a,kind\n1,x\n2,x\n", "at least two classes"),
+        ("a,kind\n1e999,x\n2,y\n", "line 2.*too large"),
+        (CLEAN.encode("utf-16-le"), "line 1 holds a NUL"),
         (CLEAN.replace("NA", ""), "line 3, column 'kind': the label is missing"),
         (CLEAN.replace("NA", "NA,5"), "line 3: 4 cells"),
         (CLEAN.replace("NA", '"NA'), "quote"),
@@ -123,6 +132,8 @@ def test_a_workbook_that_cannot_be_read_says_why(tmp_path):
             pd.DataFrame({"x": [1, 2], "y": [0, 1]}).to_excel(book, sheet_name=sheet)
     with pytest.raises(QcoreError, match="has the sheets 'a', 'b'"):
         data.load(tmp_path / "two.xlsx")
+    with pytest.raises(QcoreError, match="Did you mean 'b'"):
+        data.load(tmp_path / "two.xlsx#bb")
     with pytest.raises(QcoreError, match="Cannot read .*cut.xlsx"):
         load(tmp_path, (tmp_path / "two.xlsx").read_bytes()[:200], "cut.xlsx")
 
@@ -138,16 +149,88 @@ def test_gaps_and_categories_are_fitted_on_the_training_rows_alone(tmp_path):
         [10, 0, 0, 1, 1], [20, 1, 0, 0, 0], [20, 0, 1, 0, 1], [90, 0, 0, 1, 1],
     ]  # fmt: skip
     assert found.test.x.tolist() == [[20, 0, 0, 0, 0], [1000, 0, 1, 0, 1]]
-    for said in ("'PatientId' only identifies", "'town' holds categories", "2 in 'age'", "1 in 'town'"):
+    for said in ("rows: 'PatientId'", "0/1 feature: 'town'", "2 in 'age'", "1 in 'town'"):
         assert said in " ".join(found.notes)
 
 
 def test_free_text_and_empty_columns_are_left_out_with_a_note(tmp_path):
     found = load(tmp_path, "name,blank,a,y\n" + "".join(f"P{n},,{n},{n % 2}\n" for n in range(30)))
     assert found.schema.features == ("a",)
-    assert [note.split()[1] for note in found.notes[1:]] == ["'name'", "'blank'"]
+    assert [note.split()[-1] for note in found.notes[1:]] == ["'name'.", "'blank'."]
 
 
 def test_nothing_is_made_up_for_a_generative_model(tmp_path):
     with pytest.raises(QcoreError, match="line 3, column 'b': the value is missing"):
         load(tmp_path, "a,b\n1,2\n3,\n4,5\n", labels="none")
+
+
+def test_a_sheet_is_named_or_is_the_only_table(tmp_path):
+    pytest.importorskip("python_calamine")
+    sheets = {"Read me": {"About": ["Some words"]}, "Run #1": {"x": [1, 2], "y": [0, 1]}}
+    for name, more in (("one.xlsx", {}), ("two.xlsx", {"b": {"z": [3, 4], "y": [0, 1]}})):
+        with pd.ExcelWriter(tmp_path / name) as book:
+            for sheet, columns in (sheets | more).items():
+                pd.DataFrame(columns).to_excel(book, sheet_name=sheet, index=False)
+    for name, feature in (("one.xlsx", "x"), ("two.xlsx#Run #1", "x"), ("two.xlsx#b", "z")):
+        assert data.load(tmp_path / name, validation=0, test=0).schema.features == (feature,)
+    assert data.load_matrix(tmp_path / "two.xlsx#b").columns == ("z", "y")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'rate,cost,y\n12.5%,"$1,200.50",a\n,-$3,b\n-50%,$0.25,c\n',
+        "rate;cost;y\n12,5\u00a0%;1.200,50 €;a\n;-3 €;b\n-50 %;0,25 €;c\n",
+    ],
+)
+def test_percentages_and_money_are_numbers(tmp_path, content):
+    assert rows(load(tmp_path, content)) == [(-0.5, 0.25, "c"), (-0.1875, -3, "b"), (0.125, 1200.5, "a")]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y %I:%M %p", "%d %b %Y", "%H:%M:%S"])
+def test_dates_are_left_out_however_they_are_written(tmp_path, form):
+    days = pd.date_range("2024-01-10", periods=4, freq="401h").strftime(form)
+    found = load(tmp_path, "day,a,y\n" + "".join(f"{day},{n},{n % 2}\n" for n, day in enumerate(days)))
+    assert found.schema.features == ("a",)
+    assert "Left out, as dates or times: 'day'." in found.notes
+
+
+def test_grades_and_codes_are_not_mistyped_numbers(tmp_path):
+    lines = [f"{n},{['0', '1', '2', '3+'][n % 4]},{'PC ' * (n % 3 == 0)}{n},ok,{n % 2}\n" for n in range(90)]
+    found = load(tmp_path, "Sample code number,children,ticket,remark,y\n" + "".join(lines))
+    assert found.schema.features == ("children=0", "children=1", "children=2", "children=3+")
+
+
+def test_a_row_of_totals_is_no_sample(tmp_path):
+    found = load(tmp_path, "id,a,y\nA,1,10\nB,2,20\nC,4,5\nTotal,7,35\n", labels="values")
+    assert sorted(found.train.y) == [5, 10, 20]
+    assert load(tmp_path, "y,a\nall,1\nsome,2\nsome,4\nall,9\n").train.x.size == 4
+
+
+@pytest.mark.parametrize("content", ["P01,1.5,7\nP02,2.5,8\nP03,3,7\n", "Al,1.5,a\nBo,2.5,b\nCy,3,a\n"])
+def test_a_name_does_not_make_the_first_row_a_header(tmp_path, content):
+    assert len(load(tmp_path, content).train.x) == 3
+
+
+def test_one_column_keeps_its_decimal_commas(tmp_path):
+    assert sorted(load(tmp_path, "mass\n1,5\n2,25\n3\n", labels="none").train.x.ravel()) == [1.5, 2.25, 3]
+
+
+def test_a_test_table_without_labels_is_set_aside(tmp_path):
+    (tmp_path / "train.csv").write_text("a,y\n" + "".join(f"{n},{n % 2}\n" for n in range(40)))
+    (tmp_path / "test.csv").write_text("a\n100\n")
+    found = data.load(tmp_path)
+    assert len(found.test.x) == 6
+    assert "test.csv has no labels, so it is not used." in found.notes
+
+
+def test_reading_leaves_the_csv_modules_limit_alone(tmp_path):
+    before = csv.field_size_limit()
+    assert load(tmp_path, f"a,y\n1,{'x' * (before + 1)}\n2,z\n").classes[1] == "z"
+    assert csv.field_size_limit() == before
+
+
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"0" * 2**21))
+    with pytest.raises(TooLargeError, match="limit of 1 MiB"):
+        read_text(tmp_path / "t.csv.gz", 2**20)

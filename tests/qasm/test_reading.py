@@ -210,8 +210,8 @@ def test_limits(body):
 def test_files_as_windows_saves_them(tmp_path):
     path = tmp_path / "bell.qasm"
     text = "OPENQASM 2.0;\r\n// café\r\nqreg q[2];\r\nh q[0];\r\ncx q[0],q[1];"
-    for encoding in ("utf-8-sig", "cp1252"):
+    for encoding in ("utf-8-sig", "cp1252", "utf-16"):
         path.write_bytes(text.encode(encoding))
         assert qasm.load(path) == qasm.loads("\ufeff" + text) == GateCircuit(2).h(0).cx(0, 1)
-    with pytest.raises(qcore.InputError, match="Cannot read"):
+    with pytest.raises(qcore.InputError, match="no file or folder"):
         qasm.load(tmp_path / "absent.qasm")

@@ -2,7 +2,7 @@ import pytest
 
 import qcore
 from qcore import X, Y, Z
-from qcore.bounds import load_ansatz, load_graph, load_hamiltonian, parse_hamiltonian
+from qcore.data import load_ansatz, load_graph, load_hamiltonian, parse_hamiltonian
 
 EXPECTED = 0.5 * X(0) @ Z(2) - 1.25 * Y(1) + 2
 
@@ -18,6 +18,7 @@ EXPECTED = 0.5 * X(0) @ Z(2) - 1.25 * Y(1) + 2
         "XIZ 0.5\r\nIYI -1.25\r\nIII +2\r\n",
         "XIZ,0.25\nIYI,-1.25\nIII,2\nxiz,0.25",
         'My model\n\nlabel;coefficient\n"XIZ";0,5\nIYI;-1,25\n;\nIII;2',
+        "sep=,\npauli,coeff\nXIZ,0.5\nIYI,-1.25\nIII,2",
         ",pauli,coeff\n0,XIZ,(0.5+0j)\n1,IYI,-1.25\n2,III,2",
         "real\timag\tterm\n0.5\t0\tX0 Z2\n-1.25\t0.0\tY1\n2\t0\t",
         "label,weight,note\nXIZ,0.5,checked\nIYI,-1.25,\nIII,2,a shift",

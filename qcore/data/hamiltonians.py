@@ -1,6 +1,5 @@
-"""Users' Hamiltonians, graphs and ansatz circuits, from the files in which they keep them."""
+"""Users' Hamiltonians and graphs, from the files in which they keep them."""
 
-import csv
 import json
 import re
 from collections import Counter
@@ -8,9 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from qcore.circuits import Circuit
 from qcore.errors import InputError
+from qcore.files import read_text
 
+from .delimited import separator_of, split_rows
 from .notation import Hamiltonian, Term, coefficient, collect, is_operator, is_prose, line_terms
 
 _INDEX = ("", "id", "index", "unnamed: 0")
@@ -18,7 +18,7 @@ _PLACES = ("qubits", "wires", "indices", "sites", "targets")
 _IMAGINARY = ("im", "imag", "imaginary")
 _LABELS = ("label", "labels", "pauli", "paulis", "term", "terms", "operator", "operators", "ops", "string")
 _WEIGHTS = ("coeff", "coeffs", "coef", "coefficient", "coefficients", "weight", "weights", "value", "real")
-_NUMERIC = re.compile(r"[-+]?[\d.,' \u00a0\u202f]*\d[.,]?(?:[eE][-+]?\d+)?")
+_NUMERIC = re.compile(r"[-+]?[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?")
 
 Row = tuple[int, list[str]]
 
@@ -31,19 +31,20 @@ def parse_hamiltonian(text: str, *, reverse: bool = False, origin: str = "The Ha
     if "{" in re.sub("#.*", "", text) or re.match(r"\s*\[\s*\[", text):
         terms = _json_terms(_json(text, origin), origin)
     else:
-        terms = _text_terms(_rows(text, origin), origin)
+        terms = _text_terms(*_rows(text, origin), origin)
     return collect(terms, origin, reverse)
 
 
 def load_hamiltonian(path: str | Path, *, reverse: bool = False) -> Hamiltonian:
     """`parse_hamiltonian` of a file."""
-    return parse_hamiltonian(_read(path), reverse=reverse, origin=str(path))
+    return parse_hamiltonian(read_text(path), reverse=reverse, origin=str(path))
 
 
 def load_graph(path: str | Path) -> list[tuple[int, int, float]]:
     """The edges of a file with two node numbers on each line, and perhaps a weight."""
     origin = str(path)
-    rows = [(n, row[0].split() if not any(row[1:]) else row) for n, row in _rows(_read(path), origin)]
+    rows, separator = _rows(read_text(path), origin)
+    rows = [(line, row if any(row[1:]) else row[0].split()) for line, row in rows]
     header, rows = _below_header(rows, lambda row: not any(map(_NUMERIC.fullmatch, row[:2])))
     if (at := next((index for index, name in enumerate(header) if name in _WEIGHTS), None)) is not None:
         rows = [(line, row[:at] + row[at + 1 :] + row[at : at + 1]) for line, row in rows]
@@ -55,43 +56,16 @@ def load_graph(path: str | Path) -> list[tuple[int, int, float]]:
             raise InputError(f"{origin}, line {line}: an edge is two node numbers and perhaps a weight.")
         if len(row) != len(rows[0][1]):
             raise InputError(f"{origin}: of lines {rows[0][0]} and {line}, only one has a weight.")
-    weights = _numbers([(line, (*row, "1")[2]) for line, row in rows], origin)
+    weights = _numbers([(line, (*row, "1")[2]) for line, row in rows], separator, origin)
     return [(int(float(row[0])), int(float(row[1])), weight) for (_, row), weight in zip(rows, weights)]
 
 
-def load_ansatz(path: str | Path) -> Circuit:
-    """An OpenQASM file's circuit, without the closing measurements for which an observable stands in.
-
-    Its inputs are its weights. In a file with none, each rotation's angle becomes one.
-    """
-    from qcore import diagnostics, qasm
-
-    circuit = diagnostics.without_readout(qasm.load(path))
-    if not circuit.parameters:
-        circuit, _ = diagnostics.parameterize(circuit, "angles")
-    if not circuit.parameters:
-        raise InputError(f"{path} has neither inputs nor rotations, so it has no angles to train.")
-    return circuit
-
-
-def _read(path: str | Path) -> str:
-    from qcore.data.tables import read_text
-
-    return read_text(Path(path))
-
-
-def _rows(text: str, origin: str) -> list[Row]:
-    """The cells of each line that is no comment. A formula has one cell to a line."""
+def _rows(text: str, origin: str) -> tuple[list[Row], str]:
+    """The cells of each line that is no comment, and their separator. A formula has one cell to a line."""
     lines = (re.split("#|//", line)[0].replace("−", "-").strip(" ") for line in text.splitlines())
-    kept = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    separator = next((s for s in "\t;|," if 2 * sum(s in line for _, line in kept) >= len(kept)), None)
-    if separator is None:
-        return [(number, [line.strip()]) for number, line in kept]
-    try:
-        rows = [(n, next(csv.reader([line], delimiter=separator, skipinitialspace=True))) for n, line in kept]
-    except csv.Error as error:
-        raise InputError(f"{origin}: {error}.") from None
-    return [(number, [cell.strip() for cell in row]) for number, row in rows if "".join(row).strip()]
+    text = re.sub("[\u00a0\u202f]", " ", "\n".join(lines))
+    separator = separator_of(text)
+    return list(split_rows(text, separator, origin).items()), separator
 
 
 def _below_header(rows: list[Row], is_heading: Callable[[list[str]], bool]) -> tuple[list[str], list[Row]]:
@@ -109,16 +83,17 @@ def _below_header(rows: list[Row], is_heading: Callable[[list[str]], bool]) -> t
     return used(header), [(line, used(row)) for line, row in body]
 
 
-def _numbers(cells: list[tuple[int, str]], origin: str) -> list[float]:
+def _numbers(cells: list[tuple[int, str]], separator: str, origin: str) -> list[float]:
     import pandas as pd
 
-    from qcore.data.tables import numbers
+    from .cells import numbers
 
     column = pd.DataFrame({"weight": [cell for _, cell in cells]}, [line for line, _ in cells], dtype=object)
+    column.attrs["separator"] = separator
     return numbers(column, origin)[:, 0].tolist()
 
 
-def _text_terms(rows: list[Row], origin: str) -> Iterator[Term]:
+def _text_terms(rows: list[Row], separator: str, origin: str) -> Iterator[Term]:
     header, rows = _below_header(rows, lambda row: all(map(is_prose, row)))
     imaginary = next((index for index, name in enumerate(header) if name in _IMAGINARY), None)
     tabled = []
@@ -145,7 +120,7 @@ def _text_terms(rows: list[Row], origin: str) -> Iterator[Term]:
         else:
             yield from line_terms(weights[0], place)
     if tabled:
-        values = _numbers([(line, cell) for line, cell, _ in tabled], origin)
+        values = _numbers([(line, cell) for line, cell, _ in tabled], separator, origin)
         yield from (Term(op, value, f"{origin}, line {line}") for (line, _, op), value in zip(tabled, values))
 
 
