@@ -87,21 +87,25 @@ def _terminal_bar(label: str, total: int | None) -> Iterator[Any]:
 
 
 def _new_display(ticking: bool) -> "rich.progress.Progress":
-    from rich import console, progress, text
+    from rich import console, progress, table, text
 
-    class Clock(progress.ProgressColumn):
+    class Status(progress.ProgressColumn):
+        """The time and the figures, which a narrow terminal cuts short."""
+
         def render(self, task: progress.Task) -> text.Text:
             if task.total is None:
-                return text.Text(f"{task.elapsed or 0:.0f} s", "progress.elapsed")
-            left = task.time_remaining
-            return text.Text("" if left is None else f"{timedelta(seconds=left)} left", "progress.remaining")
+                clock = f"{task.elapsed or 0:.0f} s"
+            else:
+                clock = (
+                    "" if task.time_remaining is None else f"{timedelta(seconds=task.time_remaining)} left"
+                )
+            return text.Text(f"{clock}  {task.fields['status']}", "dim", no_wrap=True, overflow="ellipsis")
 
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(bar_width=20),
+        progress.BarColumn(bar_width=16, table_column=table.Column(no_wrap=True)),
         progress.TaskProgressColumn(),
-        Clock(),
-        progress.TextColumn("{task.fields[status]}", style="dim", markup=False),
+        Status(),
         console=console.Console(stderr=True, soft_wrap=True),
         auto_refresh=ticking,
         refresh_per_second=2,
