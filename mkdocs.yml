@@ -1,7 +1,7 @@
 site_name: qcore
 site_description: Write a quantum machine-learning method once, and run it on any device.
 strict: true
-use_directory_urls: false  # So that the built pages also open from disk.
+use_directory_urls: false  # So that the built pages also open from disk; only search needs a server.
 exclude_docs: |
   *.py
   __pycache__/
@@ -41,7 +41,7 @@ plugins:
             # Docstrings describe several parameters in one entry, and keywords that are passed on.
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             docstring_section_style: list
-            filters: ["!^_"]
+            filters: public
             members_order: source
             merge_init_into_class: true
             separate_signature: true
