@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
-from sklearn.datasets import load_iris, make_circles
-from sklearn.linear_model import LogisticRegression
+from sklearn.datasets import load_iris, make_circles, make_regression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils import estimator_checks
 
 import qcore
 from qcore_algorithms.estimators import BoltzmannMachine, QuantumClassifier, QuantumFeatures, QuantumRegressor
@@ -43,9 +43,34 @@ def output(estimator):
 @each_estimator
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_passes_scikit_learns_checks(estimator):
-    results = check_estimator(estimator, on_fail=None)
+    results = estimator_checks.check_estimator(estimator, on_fail=None)
     assert not {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
-    assert sum(each["status"] == "passed" for each in results) > 40
+    # scikit-learn runs that one only if SCIPY_ARRAY_API was set before SciPy's import.
+    assert {each["check_name"] for each in results if each["status"] != "passed"} <= {"check_array_api_input"}
+
+
+@each_estimator
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_passes_the_checks_of_dataframes_that_check_estimator_leaves_out(estimator):
+    names = ["dataframe_column_names_consistency"]
+    if hasattr(estimator, "transform"):
+        names += ["set_output_transform_pandas", "transformer_get_feature_names_out_pandas"]
+    for name in names:
+        getattr(estimator_checks, f"check_{name}")(type(estimator).__name__, clone(estimator))
+
+
+def test_the_default_regressor_follows_bends_and_not_noise():
+    x = np.random.default_rng(0).uniform(-3, 3, (200, 1))
+    wave = np.sin(2 * x[:, 0])
+    assert QuantumRegressor(random_state=0).fit(x[:100], wave[:100]).score(x[100:], wave[100:]) > 0.97
+    x, y = make_regression(1300, 10, n_informative=4, noise=100, random_state=1)
+    ours, line = (each.fit(x[:300], y[:300]) for each in (QuantumRegressor(random_state=0), Ridge()))
+    assert ours.score(x[300:], y[300:]) > line.score(x[300:], y[300:]) - 0.06
+
+
+def test_one_outlier_does_not_switch_a_machines_column_off():
+    rows = np.r_[X, [[50, 50, 50, 50]]]
+    assert ((rows > clone(MACHINE).fit(rows).threshold_).mean(axis=0) > 0.15).all()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""stored/models/ has a small format-1 run of each algorithm, and in answers.csv what it said when it was saved.
+"""stored/models/ has a small run of each algorithm, and in answers.csv what it said when it was saved.
 
 A failure here means that users' saved models would break or change their answers. Add samples; replace none.
 """

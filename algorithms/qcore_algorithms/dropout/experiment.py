@@ -16,9 +16,7 @@ from .._devices import require_gates
 from . import report, tasks
 from .masks import Scheme
 from .model import Networks
-from .options import Options, Strategy
-
-_STEPS = 1000
+from .options import STEPS, Options, Strategy
 
 
 def run(options: Options, context: Context) -> Outcome:
@@ -78,7 +76,7 @@ class _Study:
         if folds is not None:
             networks.held_out = torch.arange(len(schemes)) % folds
         trainer = qcore.GradientTrainer(
-            epochs=options.epochs or _STEPS,
+            epochs=options.epochs or STEPS,
             batch_size=options.batch_size,
             lr=options.learning_rate,
             schedule=options.schedule,
@@ -106,7 +104,7 @@ def _completed(options: Options, data: Dataset, context: Context) -> Options:
         options,
         task=None if has_table else options.task or "sine",
         layers=options.layers or (20 if data.classes else 10),
-        epochs=options.epochs or math.ceil(_STEPS / math.ceil(len(data.train.x) / options.batch_size)),
+        epochs=options.epochs or math.ceil(STEPS / math.ceil(len(data.train.x) / options.batch_size)),
         sweep=is_quick if options.sweep is None else options.sweep,
     )
 

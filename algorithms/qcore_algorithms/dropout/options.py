@@ -10,6 +10,7 @@ from qcore.runs import option
 Strategy = Literal["rotation", "entangling", "canonical", "canonical-forward", "independent"]
 Reach = Literal["layer", "adjacent"]
 Task = Literal["sine", "abs", "moons"]
+STEPS = 1000  # Of training, unless epochs are given.
 
 
 @dataclass(frozen=True)

@@ -21,3 +21,7 @@ __getattr__ = exports(
         "QuantumRegressor": ".regressor",
     },
 )
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,10 +2,11 @@
 
 import multiprocessing
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -23,7 +24,7 @@ _TORCH_STREAM = threading.RLock()
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class DeviceEstimator(BaseEstimator):
+class DeviceEstimator(BaseEstimator, ABC):
     """An estimator whose circuits or samples come from a qcore device.
 
     Attributes:
@@ -35,6 +36,10 @@ class DeviceEstimator(BaseEstimator):
     device: qcore.Sampler | str = "numpy"
     device_options: Mapping[str, Any] | None = None
     random_state: int | np.random.RandomState | None = None
+
+    @abstractmethod
+    def fit(self, X: ArrayLike, y: Any) -> Self:
+        """Learn from these rows alone, whatever was fitted before."""
 
     @contextmanager
     def _fitting(self) -> Iterator[tuple[qcore.Sampler, int]]:

@@ -11,10 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qcore import checks
 
 from ..rbm import RBM, Options, fit
-from ..rbm.options import Connectivity, Sampling
+from ..rbm.options import MOST_HIDDEN, Connectivity, Sampling
 from .base import DeviceEstimator
-
-_MOST_HIDDEN = 128
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -23,8 +21,8 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Device
 
     Attributes:
         hidden: The number of hidden units: by default one for each column, up to 128.
-        threshold: Values above this are on: by default 0.5 if all lie in [0, 1], and otherwise the
-            middle of each column's range.
+        threshold: Values above this are on: by default 0.5 if all lie in [0, 1], and otherwise each
+            column's mean.
         connectivity, sampling, reads, sweeps, epochs, batch_size, learning_rate, weight_decay: As the
             command's options.
         verbose: Whether to show a progress bar.
@@ -49,7 +47,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Device
         """Train a new machine. `y` is ignored."""
         rows = validate_data(self, X, dtype=np.float64)
         visible, threshold = rows.shape[1], self._threshold(rows)
-        hidden = min(visible, _MOST_HIDDEN) if self.hidden is None else self.hidden
+        hidden = min(visible, MOST_HIDDEN) if self.hidden is None else self.hidden
         settings = {name: getattr(self, name) for name in ("sampling", "sweeps", "epochs", "batch_size")}
         settings |= {"lr": self.learning_rate, "weight_decay": self.weight_decay, "progress": self.verbose}
         with self._fitting() as (device, _):
@@ -76,13 +74,12 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Device
     def sample(self, n_samples: int = 1) -> np.ndarray:
         """New rows of bits, drawn by the device."""
         check_is_fitted(self)
-        return self.model_.sample(n_samples)
+        return self.model_.sample(checks.integer(n_samples, "n_samples", minimum=1))
 
     def _threshold(self, rows: np.ndarray) -> np.ndarray:
-        low, high = rows.min(axis=0), rows.max(axis=0)
         if self.threshold is not None:
-            return np.full_like(low, checks.number(self.threshold, "threshold"))
-        return np.full_like(low, 0.5) if low.min() >= 0 and high.max() <= 1 else (low + high) / 2
+            return np.full(rows.shape[1], checks.number(self.threshold, "threshold"))
+        return np.full(rows.shape[1], 0.5) if rows.min() >= 0 and rows.max() <= 1 else rows.mean(axis=0)
 
     def _bits(self, X: ArrayLike) -> np.ndarray:
         return (self._new_rows(X) > self.threshold_).astype(float)

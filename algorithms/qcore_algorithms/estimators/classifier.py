@@ -60,7 +60,8 @@ class QuantumClassifier(ClassifierMixin, DeviceEstimator):
             )
         layers = checks.integer(self.layers, "layers", minimum=1)
         qubits = None if self.qubits is None else checks.integer(self.qubits, "qubits", minimum=1)
-        exits = tuple(self.exits or (() if self.cost_ratio is None else [layers // 2]))
+        halfway = () if self.cost_ratio is None else (layers // 2,)
+        exits = halfway if self.exits is None else tuple(self.exits)
         held_out = 0 if self.cost_ratio is None else self.validation_fraction
 
         with self._fitting() as (device, seed):

@@ -14,9 +14,10 @@ from qcore import checks
 from qcore.data import from_arrays
 
 from ..dropout import Networks, Options
+from ..dropout.options import STEPS
 from .base import MOST_QUBITS, DeviceEstimator, standardized
 
-_STEPS = 1000
+_LAYERS = 6
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -39,13 +40,13 @@ class QuantumRegressor(RegressorMixin, DeviceEstimator):
     """
 
     qubits: int | None = None
-    layers: int = 4
+    layers: int = _LAYERS
     networks: int = 1
     layer_rate: float = Options.layer_rate
     gate_rate: float = 0.0
     epochs: int | None = None
     batch_size: int = Options.batch_size
-    learning_rate: float = 0.05
+    learning_rate: float = 0.1
     verbose: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -56,7 +57,7 @@ class QuantumRegressor(RegressorMixin, DeviceEstimator):
         batches = math.ceil(len(rows) / checks.integer(self.batch_size, "batch_size", minimum=1))
         scheme = {"layer_rate": self.layer_rate, "gate_rate": self.gate_rate}
         trainer = qcore.GradientTrainer(
-            epochs=math.ceil(_STEPS / batches) if self.epochs is None else self.epochs,
+            epochs=math.ceil(STEPS / batches) if self.epochs is None else self.epochs,
             batch_size=self.batch_size,
             lr=self.learning_rate,
             schedule="cosine",
@@ -64,6 +65,8 @@ class QuantumRegressor(RegressorMixin, DeviceEstimator):
             progress=self.verbose,
         )
         data = standardized(from_arrays(rows, targets, labels="values", validation=0, test=0), 2 * qubits)
+        layers = checks.integer(self.layers, "layers", minimum=1)
+        gain = _gain(data.train.x, layers)
         low, high = float(data.train.y.min()), float(data.train.y.max())
 
         with self._fitting() as (device, _):
@@ -71,15 +74,26 @@ class QuantumRegressor(RegressorMixin, DeviceEstimator):
                 device,
                 schemes=[scheme] * checks.integer(self.networks, "networks", minimum=1),
                 qubits=qubits,
-                layers=checks.integer(self.layers, "layers", minimum=1),
+                layers=layers,
                 span=(low, max(high, low + math.ulp(abs(low) + 1))),  # A constant target is a valid one.
                 arcs=False,
             )
-            self.history_ = trainer.fit(model, (*data.train, np.zeros(len(rows), dtype=int)))
-        self.model_, self.schema_ = model, data.schema
+            self.history_ = trainer.fit(
+                model, (gain * data.train.x, data.train.y, np.zeros(len(rows), dtype=int))
+            )
+        self.model_, self.schema_, self._gain = model, data.schema, gain
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The networks' mean for each row, in the targets' own units."""
         rows = self._new_rows(X)
-        return self.model_.predict(self.schema_.transform(rows))
+        return self.model_.predict(self._gain * self.schema_.transform(rows))
+
+
+def _gain(x: np.ndarray, layers: int) -> float:
+    """The factor on the rows. More fits noise, and less misses bends.
+
+    Angles add up over the columns and the layers, so few of either need more.
+    """
+    spread = math.sqrt(x.var(axis=0).sum() or 1)
+    return min(1.2 * max(_LAYERS / layers, 1) / spread, 2.0)

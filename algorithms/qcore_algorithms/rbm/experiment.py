@@ -11,14 +11,13 @@ from qcore.runs import Context, Outcome
 
 from . import report
 from .model import RBM
-from .options import Connectivity, Options
+from .options import MOST_HIDDEN, Connectivity, Options
 from .patterns import bars_and_stripes, middle
 from .training import fit, recipe
 
 _RECONSTRUCTED = 64
 _RECONSTRUCTION_READS = 15
 _VALIDATED = 1024
-_MOST_HIDDEN = 128
 # Each option of the recipe, and the trainer's name for it.
 _SETTINGS = {name: name for name in ("sampling", "sweeps", "epochs", "batch_size", "weight_decay")}
 _SETTINGS |= {"reads": "shots", "learning_rate": "lr"}
@@ -27,7 +26,7 @@ _SETTINGS |= {"reads": "shots", "learning_rate": "lr"}
 def run(options: Options, context: Context) -> Outcome:
     """Train a machine, and the other connectivity beside it if they are compared, then test."""
     data, threshold = _load(options, context) if context.data else (_built_in(options), None)
-    hidden = options.hidden or min(data.train.x[0].size, _MOST_HIDDEN)
+    hidden = options.hidden or min(data.train.x[0].size, MOST_HIDDEN)
     compare = not context.data if options.compare is None else options.compare
     kinds: list[Connectivity] = ["complete", "sparse"] if compare else [options.connectivity]
     machines = {

@@ -9,6 +9,7 @@ from qcore.runs import option
 
 Connectivity = Literal["complete", "sparse"]
 Sampling = Literal["forward", "cd", "persistent", "reverse"]
+MOST_HIDDEN = 128  # By default, which is otherwise one for each visible unit.
 
 
 @dataclass(frozen=True)
