@@ -80,6 +80,11 @@ def print_bill(device: str, keywords: dict[str, Any], as_json: bool = False) -> 
         try:
             budget.check(NOTHING, bill.cost._replace(seconds=bill.cost.seconds or 0.0))
             fits, verdict = True, f"That fits a fresh budget of {budget}."
+            if budget.seconds is not None and bill.cost.seconds is None:
+                fits, verdict = (
+                    None,
+                    "It gives no time in advance. A paid device refuses a cap on seconds then.",
+                )
         except BudgetError:
             fits, verdict = False, f"That does not fit the budget {budget}."
     if as_json:

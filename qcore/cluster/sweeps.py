@@ -6,7 +6,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from qcore import cloud, registry, runs
 from qcore.cloud.budget import BudgetLike
 from qcore.cluster.cells import one_budget, run_all
 from qcore.data import write_table
+from qcore.data.sources import is_named
 from qcore.errors import InputError, TooLargeError, unknown
 from qcore.runs import plots, report
 from qcore.runs.algorithm import Option
@@ -139,7 +140,8 @@ def _lay_out(
         raise InputError(f"{folder} holds something other than a sweep. Choose a new or empty folder.")
     fixed = {name: _checked(declared, name, value) for name, value in fixed.items() if value is not None}
     varied = [dict(zip(axes, values)) for values in itertools.product(*axes.values())]
-    cells = [(folder / _CELLS / _name(algorithm, fixed | cell, options), cell) for cell in varied]
+    contents = cache(partial(_contents, besides=folder))
+    cells = [(folder / _CELLS / _name(algorithm, fixed | cell, options, contents), cell) for cell in varied]
     waiting = {place: fixed | cell for place, cell in cells if not (place / RESULT).exists()}
     run_waiting = partial(run_all, algorithm=algorithm, cells=waiting, scheduler=scheduler, workers=workers)
     return _Layout(declared, folder, options, fixed, cells, run_waiting)
@@ -149,7 +151,7 @@ def _checked(algorithm: runs.Algorithm, name: str, value: Any) -> Any:
     if name == "shots":
         return Option(name, int, False, True, None, min=1).convert(value)
     if name in _OF_EVERY_RUN:
-        return Path(value).expanduser().absolute() if name == "data" else value
+        return Path(value).expanduser().absolute() if name == "data" and not is_named(value) else value
     if name not in (described := algorithm.describe()):
         raise unknown(f"option of {algorithm.name}", name, [*described, *_OF_EVERY_RUN])
     return described[name].convert(value)
@@ -159,9 +161,22 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()[:12]
 
 
-def _name(algorithm: str, settings: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    """A cell is known by its settings, so a grid can grow, and no other settings can take its results."""
-    return _digest([algorithm, settings, cloud.settings(options)])
+def _name(
+    algorithm: str, settings: Mapping[str, Any], options: Mapping[str, Any], contents: Callable[[Path], str]
+) -> str:
+    """A cell is known by its settings and what its files hold, so a grid can grow, and no result is stale."""
+    known = {name: contents(value) if isinstance(value, Path) else value for name, value in settings.items()}
+    return _digest([algorithm, known, cloud.settings(options)])
+
+
+def _contents(path: Path, besides: Path) -> str:
+    """A digest of a file, or of a folder's files, of which the sweep's own may be some."""
+    path, digests = path.expanduser().absolute(), {}
+    for file in [path, *path.rglob("*")]:
+        if file.is_file() and not file.name.startswith(".") and not file.is_relative_to(besides):
+            with file.open("rb") as stream:
+                digests[str(file.relative_to(path))] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return _digest([path, digests])
 
 
 def _figures(metrics: Mapping[str, Any], cell: Mapping[str, Any]) -> dict[str, Any]:

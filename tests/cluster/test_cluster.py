@@ -205,3 +205,22 @@ def test_what_a_device_learns_in_one_part_does_not_reach_the_next(monkeypatch):
         )
 
     np.testing.assert_array_equal(spread(1), spread(2))
+
+
+def test_a_sweep_runs_anew_on_edited_data_and_keeps_a_data_sets_name(tmp_path):
+    from qcore.cluster.sweeps import _lay_out
+
+    def cells(data):
+        return dict(_lay_out("early-exit", {"epochs": [1]}, data=data, out=tmp_path / "sweep").cells)
+
+    table = tmp_path / "table.csv"
+    table.write_text("a,y\n1,x\n")
+    first, of_folder = cells(table), cells(tmp_path)
+    (tmp_path / "sweep" / "cells").mkdir(parents=True)
+    (tmp_path / "sweep" / "sweep.csv").write_text("its own")
+    table.touch()
+    assert (cells(table), cells(tmp_path)) == (first, of_folder)
+    table.write_text("a,y\n2,x\n")
+    assert cells(table) != first
+    assert cells(tmp_path) != of_folder
+    assert _lay_out("early-exit", {}, data="digits", out=tmp_path / "sweep").fixed == {"data": "digits"}
