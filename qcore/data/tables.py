@@ -120,12 +120,29 @@ def _are_remarks(rows: Rows) -> bool:
 def _text_rows(path: Path) -> tuple[Rows, str]:
     text = _plain(read_text(path))
     separator = separator_of(text)
-    if suffix(path) == ".txt" and not separator:
-        text, separator = re.sub(r"(?m)^ +| +(?=\r?$)", "", text), " "
+    if suffix(path) in (".txt", ".data") and (not separator or _is_spaced(text)):
+        # numpy.savetxt puts # before the header.
+        text, separator = re.sub(r"(?m)^#? +| +(?=\r?$)", "", text), " "
     rows = split_rows(text, separator, path)
     if separator == "," and _is_one_column(rows):
         return split_rows(text, "", path), ""
     return rows, separator
+
+
+def _is_spaced(text: str) -> bool:
+    """Whether the last line is mostly numbers between spaces, whatever marks they or a title hold."""
+    line = text.rstrip().rpartition("\n")[2]
+    numeric = [NUMBER.fullmatch(word) is not None for word in line.split()]
+    return len(numeric) > 1 and 2 * sum(numeric) >= len(numeric) and not re.search(r"[\t;|]|, | ,", line)
+
+
+def _with_corner(rows: Rows) -> Rows:
+    """R writes no cell above its rows' names, so that its header is one short."""
+    (line, header), *body = rows.items()
+    short = len(header) > 1 and all(header) and {len(row) for _, row in body} == {len(header) + 1}
+    if short and not any(map(NUMBER.fullmatch, header)) and all(row[0].isdigit() for _, row in body):
+        return {**rows, line: ["", *header]}
+    return rows
 
 
 def _is_one_column(rows: Rows) -> bool:
@@ -137,6 +154,7 @@ def _is_one_column(rows: Rows) -> bool:
 def _below_titles(rows: Rows, path: Path, notes: list[str]) -> pd.DataFrame:
     if not rows:
         raise InputError(f"{path} is empty.")
+    rows = _with_corner(rows)
 
     # Titles above the table fill fewer cells than its rows do; a header may leave its first one blank.
     usual = Counter(sum(map(bool, row)) for row in islice(rows.values(), 200))
@@ -207,6 +225,8 @@ def _has_header(table: pd.DataFrame) -> bool:
         return True
     gaps = MISSING if first[0] else ()  # A blank corner heads a column of row names.
     words = [place for place, cell in enumerate(first) if not (AMOUNT.fullmatch(cell) or cell in gaps)]
+    if len(words) == len(first) and all(first) and any(map(NUMBER.fullmatch, table.iloc[1])):
+        return True
     new = [place for place in words if first[place] not in table.iloc[1:, place].array]
     # Beside numbers, a label that comes again or a code such as P001 above P002 shows a row of data.
     if new and any(map(NUMBER.fullmatch, first)):

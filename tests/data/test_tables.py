@@ -36,6 +36,10 @@ def rows(found):
         ("t.csv", EUROPEAN.replace("1200", "1.200").encode("cp1252")),
         ("t.csv", ("Résultats, 2024;;\n;;\n" + EUROPEAN + ";;\n\n").encode("utf-8-sig")),
         ("t.csv", CLEAN.replace("é", "e\u0301", 1).replace("ö", "o\u0308")),
+        ("t.txt", "# " + CLEAN.replace(",", " ")),
+        ("t.txt", "Results, 2024\n" + EUROPEAN.replace(";", " ")),
+        ("t.txt", CLEAN.replace(",", ", ")),
+        ("t.csv", "".join(f"{n}," * (n > 0) + line for n, line in enumerate(CLEAN.splitlines(True)))),
         ("t.csv", "sep=;\n" + EUROPEAN),
     ],
 )
@@ -83,6 +87,7 @@ def test_a_folders_test_table_is_matched_by_column_name(tmp_path):
         ("a;kind\n1,5;x\n2,5;x\n3.5;y\n", "line 4.*decimal mark ','"),
         ("a,kind\n1,0\n2,1\n3,NA\n", "line 4, column 'kind': the label is missing"),
         ("a,kind\n1,x\n2,x\n", "at least two classes"),
+        (CLEAN * 2, "line 5, column 'größe': 'größe' is not a number"),
         ("a,kind\n1e999,x\n2,y\n", "line 2.*too large"),
         (CLEAN.encode("utf-16-le"), "line 1 holds a NUL"),
         (CLEAN.replace("NA", ""), "line 3, column 'kind': the label is missing"),
