@@ -67,7 +67,7 @@ def test_the_users_circuit_and_hamiltonian(tmp_path, trainer):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"ansatz": "qaoa"}, "diagonal"), ({"qubits": 6}, "own width"), ({"data": "absent.txt"}, "Cannot read")],
+    [({"ansatz": "qaoa"}, "diagonal"), ({"qubits": 6}, "own width"), ({"data": "absent.txt"}, "absent.txt")],
 )
 def test_bad_input(tmp_path, options, cause):
     with pytest.raises(qcore.InputError, match=cause):
