@@ -17,7 +17,7 @@ def existing(source: str | os.PathLike[str]) -> Path:
     """The path, or an error with the nearest name beside it."""
     path = Path(source).expanduser()
     if not path.exists():
-        nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
+        nearby = [file.name for file in path.parent.glob("[!.]*")]
         hint = f" {unknown('name', path.name, nearby)}" if nearby else ""
         raise InputError(f"There is no file or folder {path}.{hint}")
     return path
