@@ -57,6 +57,16 @@ class MinMax(Step):
         return (x - x.min(axis=axes, keepdims=True)) / np.where(span > 0, span, 1.0)
 
 
+@dataclass(frozen=True)
+class Binarize(Step):
+    """Gives 1 for each value above `threshold`, and 0 for the rest."""
+
+    threshold: float = 0.5
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x > self.threshold).astype(np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class Principal(Step):
     """Flattens each sample, and keeps at most its first `count` principal components."""
@@ -132,7 +142,7 @@ class Amplitudes(Step):
 
 
 STEPS: dict[str, type[Step]] = {
-    step.__name__: step for step in (Amplitudes, MinMax, Principal, Resize, Standardize, Straighten)
+    step.__name__: step for step in (Amplitudes, Binarize, MinMax, Principal, Resize, Standardize, Straighten)
 }
 
 

@@ -18,6 +18,7 @@ import qcore
 from qcore import cloud, collector, registry
 from qcore.cloud.budget import BudgetLike
 from qcore.data.sources import is_named
+from qcore.devices.wrapper import layers
 from qcore.errors import BudgetError, InputError
 from qcore.files import write_atomically
 from qcore.training import storage
@@ -156,9 +157,7 @@ def _folder(team: Team, out: Path | None, request: dict[str, Any]) -> Iterator[P
 
 def _spent(device: Any) -> cloud.Cost | None:
     """What the budget behind any other wrappers has been charged."""
-    while device is not None and not isinstance(device, cloud.Budgeted):
-        device = getattr(device, "inner", None)
-    return None if device is None else device.spent
+    return next((layer.spent for layer in layers(device) if isinstance(layer, cloud.Budgeted)), None)
 
 
 def _versions() -> dict[str, str]:

@@ -147,6 +147,7 @@ def test_counts_need_a_threshold(tmp_path):
         qcore.runs.run("rbm", data=table, target="kind", threshold=7, out=tmp_path / "refused")
     run = qcore.runs.run("rbm", data=table, target="kind", threshold=0, out=tmp_path / "run")
     assert run.metrics["log_likelihood"] > -1
+    assert run.schema.transform([[0, 7], [0.2, 0]]).tolist() == [[0, 1], [1, 0]]
 
 
 def test_the_default_threshold_is_recorded(tmp_path):

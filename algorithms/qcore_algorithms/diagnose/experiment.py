@@ -59,7 +59,7 @@ def _spread(
     fidelities = diagnostics.fidelities(circuit, device, pairs=options.pairs, seed=rng)
     entanglements = diagnostics.entanglements(circuit, device, draws=options.states, seed=rng)
     haar = np.exp(diagnostics.haar_log_masses(circuit.width, options.bins))
-    counts, edges = np.histogram(fidelities.clip(max=1), options.bins, (0, 1))
+    counts, edges = np.histogram(fidelities.clip(max=1), len(haar), (0, 1))
     metrics = {
         "expressibility": diagnostics.haar_divergence(fidelities, circuit.width, options.bins),
         "entanglement": entanglements.mean(),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import qcore
-from qcore.data import Dataset, Schema, Split
+from qcore.data import Binarize, Dataset, Schema, Split
 from qcore.runs import Context, Outcome
 
 from . import report
@@ -103,7 +103,7 @@ def _load(options: Options, context: Context) -> tuple[Dataset, float | None]:
             f"All of {data.name} lies on one side of {threshold:g}; choose another --threshold."
         )
     note = f"Values above {threshold:g} are taken as 1, and the rest as 0."
-    return replace(data.map(lambda x: (x > threshold).astype(float)), notes=(*data.notes, note)), threshold
+    return replace(data.prepare(Binarize(threshold)), notes=(*data.notes, note)), threshold
 
 
 def _likelihoods(model: RBM, machines: dict[Connectivity, RBM], data: Dataset, seed: int) -> dict[str, Any]:
