@@ -27,7 +27,9 @@ class Options:
     draws: int = option(5, "Random points at which ranks are averaged.", min=1, max=10**4)
     pairs: int | None = option(None, "Pairs of states for expressibility: up to 5,000.", min=1, max=10**7)
     states: int | None = option(None, "States for entanglement: up to 15,000.", min=2, max=10**7)
-    bins: int | None = option(None, "Bins of the fidelities. Default: 75, or 2ⁿ past 8 qubits.", min=2, max=10**4)
+    bins: int | None = option(
+        None, "Bins of the fidelities. Default: 75, or 2ⁿ past 8 qubits.", min=2, max=10**4
+    )
 
 
 DIAGNOSE = qcore.Algorithm(
