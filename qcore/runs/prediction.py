@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
@@ -13,14 +14,18 @@ import numpy as np
 import pandas as pd
 
 from qcore import checks
-from qcore.data import Matrix, Schema, load_matrix, load_purchases, resize, sources
+from qcore.data import Matrix, Schema, load_matrix, load_purchases, resize
+from qcore.data.columns import listed
+from qcore.data.paths import TABLES, existing, suffix
 from qcore.data.unlabelled import Unlabelled, new_samples, new_texts
 from qcore.errors import InputError, unknown
+from qcore.files import read_text
 
 if TYPE_CHECKING:
     from .folder import Run
 
 _SAMPLES = 100
+_EMPTY_ROW = re.compile(r'(?:[,;\t|]|"")+')
 _BRIGHTEST = 4  # Pixels in [0, 1] stay below this under any noise that leaves a picture.
 
 
@@ -32,7 +37,9 @@ def predict(run: "Run", data: Any, device: Any, count: int | None) -> pd.DataFra
         if not hasattr(model, "sample"):
             raise InputError(f"{name} neither predicts nor draws samples. Its results are in that folder.")
         if data is not None:
-            raise InputError(f"{name} draws samples, and takes no data. Say how many with --count.")
+            warnings.warn(
+                f"{name} draws samples, so the data is not used. --count says how many.", stacklevel=3
+            )
         count = checks.integer(_SAMPLES if count is None else count, "count", minimum=1)
         return _table(model.sample(count), schema)
     if data is None or count is not None:
@@ -53,7 +60,7 @@ def predict(run: "Run", data: Any, device: Any, count: int | None) -> pd.DataFra
         new, answer = _samples(data, schema, run), lambda x: model.predict(schema.transform(x))
     if not len(new.x):
         raise InputError("The data holds nothing to predict for.")
-    for note in new.notes:
+    for note in (*new.notes, *_empty_rows(data)):
         warnings.warn(note, stacklevel=3)
     answers = np.asarray(answer(new.x))
     if answers.size == len(answers):
@@ -63,6 +70,15 @@ def predict(run: "Run", data: Any, device: Any, count: int | None) -> pd.DataFra
         table = _table(answers, schema)
     table = pd.DataFrame({**new.names, **dict(table.items())})
     return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table
+
+
+def _empty_rows(data: Any) -> list[str]:
+    """The reader skips a spreadsheet's empty rows. If one was a sample, the later answers shift."""
+    if not isinstance(data, str | os.PathLike) or suffix(Path(data)) not in (".csv", ".tsv"):
+        return []
+    lines = enumerate(read_text(existing(data)).splitlines(), 1)
+    empty = listed(str(number) for number, line in lines if _EMPTY_ROW.fullmatch(line))
+    return [f"These lines of {data} have no value, and get no row: {empty}."] if empty else []
 
 
 def _table(samples: np.ndarray, schema: Schema) -> pd.DataFrame:
@@ -98,7 +114,7 @@ def _samples(data: Any, schema: Schema, run: "Run") -> Unlabelled:
     if isinstance(data, list | tuple) and len({np.size(row) for row in data}) > 1:
         raise InputError("The samples differ in their number of values.")
     is_path = isinstance(data, str | os.PathLike)
-    is_table = isinstance(data, pd.DataFrame) or (is_path and sources.suffix(Path(data)) in sources.TABLES)
+    is_table = isinstance(data, pd.DataFrame) or (is_path and suffix(Path(data)) in TABLES)
     if schema.columns and not is_table and np.ndim(data) == 1:
         data = [data] if len(schema.columns) > 1 else [[value] for value in data]
     flat = (math.prod(schema.shape),)
@@ -155,7 +171,7 @@ def _recordings(data: Any) -> Unlabelled:
     from qcore.data.archives import members
     from qcore.data.recordings import READABLE, UNREADABLE
 
-    if isinstance(data, str | os.PathLike) and (folder := sources.existing(data)).is_dir():
+    if isinstance(data, str | os.PathLike) and (folder := existing(data)).is_dir():
         names = [str(path) for path, _ in members(folder) if path.suffix.lower() in READABLE | UNREADABLE]
         return Unlabelled([folder / name for name in names], {"file": names})
     if isinstance(data, pd.DataFrame):

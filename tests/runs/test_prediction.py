@@ -122,6 +122,13 @@ def test_records_and_single_rows_are_tables():
             trained.predict(bad)
 
 
+def test_a_row_without_any_value_is_named(predict):
+    Path("new.csv").write_text("age,kind,size\n30,a,2\n,,\n,,-2\n")
+    found, notes = predict(STORED / "tensor-vqc", "--data", "new.csv")
+    assert len(found) == 2
+    assert "get no row: 3." in notes
+
+
 def test_compressing_needs_every_column():
     with pytest.raises(QcoreError, match="'oil'. Did you mean 'oill'"):
         Run(STORED / "recommend-compress").predict({"tea": [3, 0], "jam": [1, 0], "oill": [0, 2]})
@@ -169,8 +176,8 @@ def test_generative_models_give_samples(predict, algorithm, options, width):
     first, again = (predict("run", "--count", 7, "--seed", 1)[0] for _ in range(2))
     assert first.shape == (7, width)
     assert first.equals(again)
-    with pytest.raises(QcoreError, match="takes no data"):
-        Run("run").predict("new.csv")
+    with pytest.warns(UserWarning, match="the data is not used"):
+        assert len(Run("run").predict("new.csv")) == 100
 
 
 def test_a_ground_state_is_sampled():
