@@ -67,6 +67,8 @@ class Run:
         if not (self.folder / RESULT).is_file():
             raise InputError(f"{self.folder} holds no finished run: it has no {RESULT}.")
         self.result = read_json(self.folder / RESULT)
+        if missing := {"algorithm", "config", "metrics"} - self.result.keys():
+            raise InputError(f"{self.folder / RESULT} is not a run's result: it has no {min(missing)!r}.")
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -95,11 +97,12 @@ class Run:
             raise InputError(f"{self.folder} holds no model: it has no {MODEL}.")
         if device is None or isinstance(device, str):
             device = qcore.device(device or algorithm.device)
-        with torch.random.fork_rng(devices=[]):
-            model = pkgutil.resolve_name(algorithm.model)(device=device, **self._saved["config"])
+        build, saved = pkgutil.resolve_name(algorithm.model), self._saved
         try:
-            model.load_state_dict(self._saved["weights"])
-        except RuntimeError as error:
+            with torch.random.fork_rng(devices=[]):
+                model = build(device=device, **saved["config"])
+            model.load_state_dict(saved["weights"])
+        except (TypeError, RuntimeError) as error:
             raise InputError(
                 f"The weights in {self.folder / MODEL} do not fit {name}'s model: {error}"
             ) from error

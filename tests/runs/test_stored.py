@@ -86,3 +86,13 @@ def test_a_newer_or_truncated_file_is_refused_by_name_and_left_alone(stored, nam
         with pytest.raises(qcore.QcoreError, match=message):
             use(path)
         assert path.read_bytes() == content
+
+
+def test_files_that_do_not_belong_together_are_refused(stored):
+    result = stored / "result.json"
+    result.write_text(result.read_text().replace('"early-exit"', '"qgan"'))
+    with pytest.raises(qcore.InputError, match="do not fit qgan's model"):
+        Run(stored).model()
+    result.write_text('{"format": 1}')
+    with pytest.raises(qcore.InputError, match="has no 'algorithm'"):
+        Run(stored)
