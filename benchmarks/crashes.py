@@ -28,8 +28,11 @@ class Outcome(NamedTuple):
     charged_tasks: int
 
 
-def train(name: str, options: dict[str, Any], steps: int, folder: Path) -> None:
-    """Fit a small model, and save its weights and what its budget was charged."""
+def train(name: str, options: dict[str, Any], steps: int, folder: Path, doomed: bool = False) -> None:
+    """Fit a small model, and save its weights and what its budget was charged.
+
+    A `doomed` fit stalls in its last epoch, so that a kill which comes late still finds it running.
+    """
     import torch
 
     import qcore
@@ -43,6 +46,10 @@ def train(name: str, options: dict[str, Any], steps: int, folder: Path) -> None:
         ising = qcore.EnergyModel.from_ising(model.weights.tolist(), {(0, 1): 0.3})
         return model.weights @ (rows.mean() - torch.tensor(model.device.sample(ising).spins.mean(axis=0)))
 
+    def stall(model: Any, history: qcore.History) -> None:
+        if doomed and len(history.epochs) == steps // 2:
+            time.sleep(600)
+
     with qcore.cloud.command("crashes"):
         model: Any = torch.nn.Module()
         model.weights = torch.nn.Parameter(torch.tensor([0.4, -0.7], dtype=torch.float64))
@@ -55,6 +62,7 @@ def train(name: str, options: dict[str, Any], steps: int, folder: Path) -> None:
             seed=0,
             checkpoint=folder / "checkpoint",
             checkpoint_seconds=0.1,
+            callbacks=[stall],
         )
         trainer.fit(model, torch.tensor([[0.2], [-0.6]], dtype=torch.float64))
         qcore.training.storage.save(
@@ -81,7 +89,7 @@ def survive(
             disturb()
         for moment in [*sorted(chance.uniform(0, 0.85 * tasks) for _ in range(kills)), float("inf")]:
             run = multiprocessing.get_context("fork").Process(
-                target=train, args=(name, options, steps, Path(rough))
+                target=train, args=(name, options, steps, Path(rough), moment < float("inf"))
             )
             run.start()
             while run.is_alive() and billed() - tasks < moment:

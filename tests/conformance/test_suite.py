@@ -63,7 +63,7 @@ def test_no_false_alarm_over_100_seeds(backend):
         },
         {"max_batch": 1, "max_total_shots": 2500, "seeded": False},
     ],
-    ids=str,
+    ids="-".join,
 )
 def test_a_right_backend_passes_whatever_it_declares(capabilities):
     report = conformance.check(declaring(**capabilities))
