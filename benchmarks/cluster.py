@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 
+from benchmarks.circuits import qcore_circuit
 from benchmarks.harness import OURS, Engine, Step, Suite, Timing
-from benchmarks.training import qcore_circuit, qcore_step
+from benchmarks.training import qcore_step
 from benchmarks.workloads import Workload, layered
 
 

@@ -5,13 +5,14 @@ import time
 
 import numpy as np
 
-import qcore
-from qcore.backend import to_numbers
-
 SHOTS, BETAS, MODELS = 10_000, (0.3, 1.0, 3.0), 4
 
 
 def report(name: str) -> None:
+    """Print the device's worst total variation from enumeration, and its median time."""
+    import qcore
+    from qcore.backend import to_numbers
+
     device, rng = qcore.device(name, seed=0), np.random.default_rng(2024)
     distances, seconds = [], []
     for beta in BETAS * MODELS:

@@ -21,8 +21,7 @@ def main(files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False
     for run in runs:
         for name, table in run["suites"].items():
             for saved in table["rows"]:
-                precision = saved.get("precision", run["precision"])
-                found = outcomes[name, saved["job"], saved["description"], precision, run["seed"]]
+                found = outcomes[name, saved["job"], saved["description"], saved["precision"], run["seed"]]
                 found |= {engine: Absence(**fields) for engine, fields in saved["absences"].items()}
                 found |= {engine: Timing(**fields) for engine, fields in saved["timings"].items()}
     known, tables = suites(), defaultdict(list)

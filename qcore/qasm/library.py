@@ -22,7 +22,7 @@ class Definition:
     depth: int = 0
 
 
-def native(kind: str, controls: int = 0) -> Definition:
+def _native(kind: str, controls: int = 0) -> Definition:
     """One of qcore's own gates, under that many controls."""
 
     def expand(angles: tuple[Angle, ...], qubits: tuple[int, ...]) -> Sequence[Gate]:
@@ -40,7 +40,7 @@ def _composite(qubits: int, build: Callable[..., GateCircuit]) -> Definition:
 
 
 def _controlled(circuit: GateCircuit, kind: str, *qubits: int) -> GateCircuit:
-    return circuit.append(*native(kind, len(qubits) - 1).expand((), qubits))
+    return circuit.append(*_native(kind, len(qubits) - 1).expand((), qubits))
 
 
 def _rccx(c: GateCircuit) -> GateCircuit:
@@ -61,13 +61,13 @@ def _ms(c: GateCircuit, first: Angle, second: Angle, theta: Angle) -> GateCircui
 _PLAIN = [*FIXED, "rx", "ry", "rz", "p", "u", "gphase", "rxx", "ryy", "rzz", "rzx"]
 _CONTROLLED = ["x", "y", "z", "h", "sx", "swap", "rx", "ry", "rz", "p"]
 _GATES = {
-    **{kind: native(kind) for kind in _PLAIN},
-    **{f"c{kind}": native(kind, 1) for kind in _CONTROLLED},
-    "cu3": native("u", 1),
-    "ccx": native("x", 2),
-    "c3x": native("x", 3),
-    "c4x": native("x", 4),
-    "c3sqrtx": native("sx", 3),
+    **{kind: _native(kind) for kind in _PLAIN},
+    **{f"c{kind}": _native(kind, 1) for kind in _CONTROLLED},
+    "cu3": _native("u", 1),
+    "ccx": _native("x", 2),
+    "c3x": _native("x", 3),
+    "c4x": _native("x", 4),
+    "c3sqrtx": _native("sx", 3),
     "u0": _composite(1, lambda c, _: c.id(0)),
     "u2": Definition(2, 1, lambda angles, qubits: (Gate("u", qubits, (Angle((), _QUARTER), *angles)),)),
     "cu": _composite(

@@ -8,6 +8,7 @@ import numpy as np
 
 from qcore.circuits import Constant, Gate
 from qcore.errors import InputError
+from qcore.lowering.synthesis import eigenphases
 from qcore.qasm import limits
 
 
@@ -44,11 +45,7 @@ def power(gates: Sequence[Gate], exponent: float, spend: Callable[[int], None]) 
     limits.check(len(targets), limits.ROOT_QUBITS, "qubits under a fractional 'pow'")
     spend(len(gates) * 4 ** len(targets) // 64)
     matrix = first.target_matrix() if len(gates) == 1 else _product(gates, targets)
-
-    from scipy.linalg import schur
-
-    diagonal, axes = schur(matrix.astype(complex), output="complex")
-    phases = np.angle(np.diag(diagonal))
+    phases, axes = eigenphases(matrix)
     phases[phases < 1e-12 - math.pi] += math.tau
     if not targets:
         return [replace(first, angles=(first.angles[0] * 0 + float(phases[0]) * exponent,))]

@@ -27,6 +27,7 @@ class Identifiers:
         self._clashes: dict[str, int] = {}
 
     def claim(self, name: str) -> str:
+        """An identifier like `name` that has not been handed out."""
         stem = re.sub(r"[^A-Za-z0-9_]+", "_", name.removesuffix("]"))
         identifier = stem = stem if re.match("[a-z]", stem) else f"v{stem}"
         while identifier in self._taken:

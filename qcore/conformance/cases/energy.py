@@ -12,7 +12,7 @@ import numpy as np
 
 from qcore.circuits import GateCircuit
 from qcore.conformance import statistics
-from qcore.conformance.cases.parts import named
+from qcore.conformance.cases.parts import MOST_ROWS, MOST_SHOTS, named
 from qcore.conformance.report import Failure, show
 from qcore.conformance.trial import Case, Trial
 from qcore.devices.capabilities import Capabilities
@@ -24,7 +24,7 @@ from qcore.errors import UnsupportedError
 THERMAL_TOLERANCE = 0.02
 """How far a state's chance may lie from Boltzmann's. A chip with chains is only approximately thermal."""
 
-_FEW_SHOTS, _MOST_SHOTS, _MOST_ROWS = 100, 20_000, 32
+_FEW_SHOTS = 100
 _TRIANGLE = EnergyModel.from_ising([0.5, -0.3, 0.1], {(0, 1): 0.4, (1, 2): -0.5, (0, 2): 0.2}, offset=1.5)
 _MAGNET = EnergyModel.from_ising(np.zeros(4), dict.fromkeys(itertools.combinations(range(4), 2), -0.5))
 
@@ -199,9 +199,9 @@ def read_counts(trial: Trial) -> None:
     """Equal reads all come back: one, many, and one more read or row than a task may hold."""
     capabilities = trial.capabilities
     most = capabilities.max_shots or capabilities.max_total_shots
-    for shots in (1, most + 1 if most and most <= _MOST_SHOTS else _FEW_SHOTS):
+    for shots in (1, most + 1 if most and most <= MOST_SHOTS else _FEW_SHOTS):
         _require_ground(trial, EnergyModel([-1.0]), [1], shots)
-    if capabilities.max_batch and capabilities.max_batch <= _MOST_ROWS:
+    if capabilities.max_batch and capabilities.max_batch <= MOST_ROWS:
         ground = np.arange(capabilities.max_batch + 1)[:, None] % 3 == 1
         _require_ground(trial, EnergyModel(1 - 2 * ground), ground.astype(int), _FEW_SHOTS)
 

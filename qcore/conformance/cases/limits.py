@@ -8,7 +8,7 @@ import numpy as np
 
 from qcore.circuits import GateCircuit, Parameter
 from qcore.conformance.cases.gates import sample_gate
-from qcore.conformance.cases.parts import certain, named
+from qcore.conformance.cases.parts import MOST_QUBITS, MOST_ROWS, MOST_SHOTS, certain, named
 from qcore.conformance.questions import Direct, Question
 from qcore.conformance.report import Failure
 from qcore.conformance.trial import REFUSALS, Case, Trial
@@ -19,13 +19,11 @@ from qcore.errors import InputError
 
 # Past ten qubits, labels sorted as text fall out of order.
 _WIDE = 11
-# The largest limits that are cheap enough to reach.
-_MOST_QUBITS, _MOST_ROWS, _MOST_SHOTS = 16, 32, 20_000
 
 
 def cases(capabilities: Capabilities) -> Iterator[Case]:
     yield from named(width, shot_counts, refusals)
-    if capabilities.seeded and (capabilities.max_batch or np.inf) <= _MOST_ROWS:
+    if capabilities.seeded and (capabilities.max_batch or np.inf) <= MOST_ROWS:
         yield from named(batch_size)
     if _pairs(capabilities) and {"samples", "probabilities"} & set(capabilities.readouts):
         yield from named(couplings)
@@ -40,7 +38,7 @@ def width(trial: Trial) -> None:
     if capabilities.coupling is not None:
         limit = min(limit, len({qubit for pair in capabilities.coupling for qubit in pair}))
     may_be_mixed = "noise" in capabilities.features or "density" in capabilities.readouts
-    size = limit if limit <= _MOST_QUBITS and not may_be_mixed else min(limit, _WIDE)
+    size = limit if limit <= MOST_QUBITS and not may_be_mixed else min(limit, _WIDE)
     circuit, ones = GateCircuit(size), {1 % size, size - 1}
     for qubit in range(size):
         circuit.x(qubit) if qubit in ones else circuit.z(qubit)
@@ -77,7 +75,7 @@ def couplings(trial: Trial) -> None:
 def shot_counts(trial: Trial) -> None:
     """One shot, and one more than a task may hold, come back in full."""
     most = trial.capabilities.max_shots or trial.capabilities.max_total_shots
-    for shots in (1, most + 1) if most and most <= _MOST_SHOTS else (1,):
+    for shots in (1, most + 1) if most and most <= MOST_SHOTS else (1,):
         trial.verify(Question(GateCircuit(1).x(0).snapshot(), Bits((0,)), {}, shots), certain("1"))
 
 

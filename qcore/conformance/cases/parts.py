@@ -7,10 +7,13 @@ import numpy as np
 from qcore.circuits import GateCircuit
 from qcore.conformance.trial import Case, Trial
 
+# The largest declared limits that are cheap enough to reach.
+MOST_QUBITS, MOST_ROWS, MOST_SHOTS = 16, 32, 20_000
+
 
 def named(*checks: Callable[[Trial], object]) -> list[Case]:
     """Cases that take their names from their functions."""
-    return [Case(check.__name__.strip("_").replace("_", "-"), check) for check in checks]
+    return [Case(check.__name__.replace("_", "-"), check) for check in checks]
 
 
 def tilted(width: int) -> GateCircuit:
