@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ def _in_any_case(*words: str) -> list[str]:
     return [form(word) for word in words for form in (str, str.lower, str.upper, str.capitalize)]
 
 
-MISSING = frozenset(_in_any_case("", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "null", "None"))
+MISSING = frozenset(_in_any_case("", "?", ".", "NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "null", "None"))
 TRUTHS = {word: str(bit) for bit, truth in enumerate(["false", "true"]) for word in _in_any_case(truth)}
 TOTALS = ("total", "totals", "grand total", "sum", "all", "summe", "gesamt")
 
@@ -28,6 +29,9 @@ _UNIT = r"(?:(?<![^-+−])[$€£¥₹] ?| ?[%$€£¥₹]$)"
 NUMBER = re.compile("|".join(_NUMBER.values()))
 AMOUNT = re.compile(r"[-+−(]?[$€£¥₹]? ?[-+−]?[.,]?\d[\d.,'’ ]*(?:[eE][-+]?\d+)?[-%$€£¥₹)]?")
 """Wider than a number, so that a column of "(5)" is refused and not taken for categories."""
+BOUND = re.compile(rf"[<>≤≥~≈]=? ?{AMOUNT.pattern}")
+_SIGN = re.compile(r"[%$€£¥₹]")
+_MEASURE = re.compile(rf"(?:{NUMBER.pattern}) ?((?:[^\W\d_]|°)(?:[^\W\d_]|[/²³])*)")
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = (
@@ -72,13 +76,32 @@ def numbers(table: pd.DataFrame, path: str | Path) -> np.ndarray:
     values = texts.str.translate(plain).to_numpy().astype(np.float64)
     refuse(~np.isfinite(values)[codes], "is too large")
     if not texts.equals(written):
-        units = written.str.extract(r"([%$€£¥₹])")[0].fillna("").to_numpy(str)
+        units = written.str.extract(f"({_SIGN.pattern})")[0].fillna("").to_numpy(str)
         usual = np.array([Counter(own[own != ""]).most_common(1) or [("", 0)] for own in units[codes].T])
         own, usual = units[codes], usual[:, 0, 0]
         bare = (own == "") & ((usual != "%") | (values == 0)[codes])
         refuse((own != usual) & ~bare, "has another unit than the rest of its column")
         values = np.where(units == "%", values / 100, values)
     return values[codes]
+
+
+def sign_of(cells: Iterable[str]) -> str:
+    """The percent or currency sign that these numbers are written with, or ""."""
+    found = _SIGN.search("".join(cells))
+    return found[0] if found else ""
+
+
+def word_of(cells: Sequence[str]) -> str:
+    """The unit, such as cm, that follows the number in most of these cells, or ""."""
+    words = Counter(found[1] for cell in cells if (found := _MEASURE.fullmatch(cell)))
+    return next((word for word, count in words.items() if 2 * count > len(cells)), "")
+
+
+def meaning(category: str) -> str | float:
+    """What is left of a category after a spreadsheet or pandas has retyped it: its case, 1 as 1.0, a gap."""
+    if category in MISSING:
+        return ""
+    return float(category) if re.fullmatch(r"-?\d+(?:\.\d+)?", category) else category.casefold()
 
 
 def filled(column: pd.Series, path: str | Path, what: str = "name") -> pd.Series:

@@ -9,11 +9,15 @@ from qcore import checks
 
 
 class Column(NamedTuple):
-    """A column of `categories`; or, if that is None, of numbers whose gaps take the value `fill`."""
+    """A column of `categories`; or, if that is None, of numbers whose gaps take the value `fill`.
+
+    `unit` is what the training table's numbers were written with, such as "%", "cm" or "".
+    """
 
     name: str
     categories: tuple[str, ...] | None = None
     fill: float = 0.0
+    unit: str | None = None
 
     @property
     def features(self) -> list[str]:
@@ -40,8 +44,7 @@ def encode(columns: Sequence[Column], cells: np.ndarray) -> tuple[np.ndarray, li
             x[:, start] = np.where(np.isnan(values), column.fill, values)
             gaps[column.name] = int(np.isnan(values).sum())
         else:
-            places = {category: place for place, category in enumerate(column.categories)}
-            codes = np.array([places.get(cell, -1) for cell in own], dtype=int)
+            codes = _places(own, column.categories)
             x[codes >= 0, start + codes[codes >= 0]] = 1
             unseen[column.name] = int((codes < 0).sum())
         start += len(column.features)
@@ -54,6 +57,18 @@ def encode(columns: Sequence[Column], cells: np.ndarray) -> tuple[np.ndarray, li
         for event, counts in events.items()
         if any(counts.values())
     ]
+
+
+def _places(cells: np.ndarray, categories: Sequence[str]) -> np.ndarray:
+    """Each cell's place among the categories, by its spelling or else by its meaning; -1 if it has none."""
+    from .cells import meaning
+
+    by_meaning: dict[str | float, int] = {}
+    for place, key in enumerate(map(meaning, categories)):
+        by_meaning[key] = -1 if key in by_meaning else place
+    places = {cell: by_meaning.get(meaning(cell), -1) for cell in set(cells)}
+    places |= {category: place for place, category in enumerate(categories)}
+    return np.array([places[cell] for cell in cells], dtype=int)
 
 
 def listed(items: Iterable[str], most: int = 10) -> str:

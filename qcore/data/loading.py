@@ -168,10 +168,10 @@ def _numbered(name: str, parts: list[Split], wanted: Classes) -> tuple[tuple[Any
     present = distinct.tolist()
     positions = {str(label): position for position, label in enumerate(present)}
     if wanted is None or callable(wanted):
-        if len(present) > max(20, len(y) // 2):
+        if not _look_like_classes(present, np.bincount(codes)):
             raise InputError(
                 f"The labels of {name} do not look like classes: {len(y)} samples have {len(present)} "
-                "different ones. Is the target the right column?"
+                "different ones. Is the target the right column, or a quantity that needs regression?"
             )
         wanted = wanted(Schema(parts[0].x.shape[1:], classes=tuple(present))) if wanted else present
     for label in wanted:
@@ -189,6 +189,13 @@ def _numbered(name: str, parts: list[Split], wanted: Classes) -> tuple[tuple[Any
     if len(untrained := np.setdiff1d(np.arange(len(chosen)), pieces[0])):
         raise InputError(f"Class {classes[untrained[0]]!r} of {name} has no training samples.")
     return classes, [Split(part.x, piece).take(piece >= 0) for part, piece in zip(parts, pieces)]
+
+
+def _look_like_classes(labels: list[Any], counts: np.ndarray) -> bool:
+    """Not if the labels hardly repeat, nor if they are numbers of which many occur just once or twice."""
+    numeric = not any(character.isalpha() for label in labels for character in str(label))
+    scattered = 2 * len(labels) > counts.sum() or (numeric and np.mean(counts <= 2) > 1 / 3)
+    return len(labels) <= 20 or not scattered
 
 
 def _split_rows(strata: np.ndarray, validation: float, test: float, seed: int) -> list[np.ndarray]:

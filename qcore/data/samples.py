@@ -1,9 +1,8 @@
-"""Which columns of a table are labels, numbers, categories or identifiers."""
+"""A table's rows as samples and labels."""
 
-import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +10,12 @@ import pandas as pd
 
 from qcore.errors import InputError
 
-from .cells import AMOUNT, DATE, MISSING, TOTALS, TRUTHS, class_labels, numbers
-from .columns import Column, listed
+from .cells import AMOUNT, MISSING, TOTALS, TRUTHS, class_labels, numbers, sign_of
+from .columns import Column
 from .dataset import Split
+from .roles import feature_columns, number_column, usual_target
 from .sources import Request, Source
-from .tables import ROW_NUMBERS, USUAL_TARGETS, column_named, read_table
-
-_IDENTIFIER = re.compile(
-    r".*(?:[ _.-](?i:id)|[a-z](?:Id|ID))|(?i:id[ _.-].*|no\.?|nr\.?|#|idx|rownames|(?:level|unnamed)[_: ]+\d"
-    r"|(?:patient|subject|sample|case|record|row|serial|customer|user)"
-    r"[ _.-]?(?:code ?)?(?:id|no|nr|number)?\.?)"
-)
-_FEW_CATEGORIES, _FEW_GRADES, _REPEATS = 20, 10, 5
+from .tables import column_named, read_table
 
 
 def read_samples(path: Path, request: Request) -> Source:
@@ -43,13 +36,18 @@ def read_samples(path: Path, request: Request) -> Source:
         return Source(Split(cells(table, request.columns, path, complete)))  # A competition's test table.
     target = None if request.target is None else column_named(table, request.target, path)
     if target is None and not strict:
-        folded = {name.casefold(): name for name in table.columns}
-        target = next((folded[name] for name in USUAL_TARGETS if name in folded), table.columns[-1])
+        target = usual_target(table.columns.tolist())
         notes.append(f"No target was named, so column {target!r} is taken as the label.")
-    columns = request.columns or _columns(table.loc[:, table.columns != target], path, strict, notes)
+    columns = request.columns or feature_columns(table.loc[:, table.columns != target], path, strict, notes)
     y = None
     if request.labels == "values":
-        x = cells(table, [*columns, Column(str(target))], path, complete=[str(target)])
+        values = number_column(table[target])
+        if values is None:
+            raise InputError(
+                f"Column {target!r} of {path} holds text, such as {max(table[target])!r}, and not values. "
+                "If these are classes, say so with --labels classes."
+            )
+        x = cells(table, [*columns, values], path, complete=[str(target)])
         x, y = x[:, :-1], x[:, -1].astype(np.float64)
     else:
         x = cells(table, columns, path, complete=[column.name for column in columns if strict])
@@ -77,7 +75,8 @@ def cells(
     """These columns, by name: text for categories, else numbers, with NaN for a gap unless `complete`."""
     chosen = table[[column_named(table, column.name, path) for column in columns]]
     numeric = np.array([column.categories is None for column in columns])
-    written = chosen.loc[:, numeric]
+    written = _without_units(chosen.loc[:, numeric], [*compress(columns, numeric)], path)
+    _refuse_second_header(written, path)
     gaps = written.isin(MISSING).to_numpy(bool) & ~written.columns.isin(complete)
     if written.isin(list(TRUTHS)).to_numpy().any():
         written = written.map(lambda cell: TRUTHS.get(cell, cell))
@@ -89,48 +88,29 @@ def cells(
     return mixed
 
 
-def is_identifier(name: str, column: pd.Series) -> bool:
-    """Whether a column is named like id or patient_id, and all but never repeats."""
-    named = name.casefold() in ROW_NUMBERS or (
-        _IDENTIFIER.fullmatch(name) is not None and not column.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
-    )
-    return named and column.nunique() > 0.9 * len(column)
+def _without_units(written: pd.DataFrame, columns: Sequence[Column], path: str | Path) -> pd.DataFrame:
+    """Numbers without a word such as cm. Their sign must agree with the training table's: 45 is not 45%."""
+    bare = {}
+    for (name, texts), column in zip(written.items(), columns):
+        if column.unit is None or column.unit == (sign := sign_of(texts.tolist())):
+            continue
+        if "%" in (sign, column.unit) or (sign and column.unit):
+            unclear = texts[texts.str.fullmatch(AMOUNT) & texts.str.contains("[1-9]")]
+            if not unclear.empty:
+                raise InputError(
+                    f"{path}, line {unclear.index[0]}, column {name!r}: {unclear.iloc[0]!r} could be in "
+                    f"another unit, as the training table's numbers have {column.unit or 'no sign'}. "
+                    "Write them alike."
+                )
+        elif column.unit:
+            bare[name] = texts.str.removesuffix(column.unit).str.rstrip()
+    return written.assign(**bare) if bare else written
 
 
-def _columns(table: pd.DataFrame, path: Path, strict: bool, notes: list[str]) -> tuple[Column, ...]:
-    columns, fates = [], defaultdict(list)
-    for name, column in ((str(name), column) for name, column in table.items()):
-        known = column[~column.isin(MISSING)]
-        some = known.iloc[:: len(known) // 1000 + 1].tolist()
-        if is_identifier(name, column):
-            fates["Left out, as identifiers of the rows"].append(name)
-        elif known.empty:
-            fates["Left out, as empty"].append(name)
-        elif not name:
-            raise InputError(f"{path} has a column without a name.")
-        elif 2 * sum(DATE.fullmatch(cell) is not None for cell in some) > len(some):
-            fates["Left out, as dates or times"].append(name)
-        elif strict or _holds_numbers(some):
-            columns.append(Column(name))
-        elif column.nunique() == 1:
-            fates["Left out, as the same text in every row"].append(name)
-        elif known.nunique() > max(_FEW_CATEGORIES, len(known) // 2):
-            fates["Left out, as too many different texts to learn from"].append(name)
-        else:
-            columns.append(Column(name, ()))
-            fates["Read as categories, each of which becomes a 0/1 feature"].append(name)
-    notes += [f"{fate}: {listed(map(repr, names), 30)}." for fate, names in fates.items()]
-    if not columns:
-        raise InputError(" ".join([f"{path} has no feature columns.", *notes]))
-    return tuple(columns)
-
-
-def _holds_numbers(some: list[str]) -> bool:
-    """Whether at least half of the cells do, and the others look like mistakes."""
-    counts = Counter(some)
-    texts = Counter({cell: n for cell, n in counts.items() if not (cell in TRUTHS or AMOUNT.fullmatch(cell))})
-    if not texts or 2 * texts.total() > len(some):
-        return not texts
-    grades = len(counts) <= _FEW_GRADES and min(texts.values()) >= _REPEATS  # 0, 1, 2 and 3+
-    codes = len(texts) > max(_FEW_CATEGORIES, len(some) // 10)  # 113803 and PC 17599
-    return not (grades or codes)
+def _refuse_second_header(written: pd.DataFrame, path: str | Path) -> None:
+    words = [cell for cell in written.iloc[0] if cell not in MISSING] if len(written) > 1 else []
+    if len(words) > 1 and not any(AMOUNT.fullmatch(word) or word in TRUTHS for word in words):
+        raise InputError(
+            f"{path}, line {written.index[0]} has {words[0]!r} and no number, like a second header. "
+            "Above the data, keep only the line that names the columns."
+        )

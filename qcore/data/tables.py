@@ -165,9 +165,12 @@ def _below_titles(rows: Rows, path: Path, notes: list[str]) -> pd.DataFrame:
         if sum(map(bool, row)) + (not row[0]) >= min(filled, filled // 2 + 2)
     )
     if NUMBER.fullmatch(rows[start][0]):
-        # Where the table starts with a number, a line above that does too is a row with gaps.
+        # A line above is no title if it too starts with a number, or if it reaches the last column.
+        last = len(rows[start]) - 1
         start = next(
-            line for line, row in rows.items() if line == start or (NUMBER.fullmatch(row[0]) and any(row[1:]))
+            line
+            for line, row in rows.items()
+            if line == start or (any(row[1:]) and (NUMBER.fullmatch(row[0]) or any(row[last:])))
         )
     first = rows[start]
     if titles := [" ".join(filter(None, row)) for line, row in rows.items() if line < start]:
@@ -234,4 +237,4 @@ def _has_header(table: pd.DataFrame) -> bool:
             return False
         masked = table.iloc[:2, new].map(partial(re.sub, r"\d+", "0"))
         return bool((masked.iloc[0] != masked.iloc[1]).any())
-    return bool(new)
+    return any(first[place] for place in new)

@@ -17,7 +17,8 @@ from .columns import Column, encode
 from .dataset import Schema
 from .loading import doubles
 from .paths import ARCHIVES, TABLES, existing, suffix
-from .samples import cells, is_identifier
+from .roles import is_identifier, names_rows
+from .samples import cells
 from .tables import as_cells, column_named, read_table
 
 
@@ -92,5 +93,5 @@ def _identifiers(table: pd.DataFrame, used: Sequence[str]) -> dict[str, Any]:
     return {
         str(name): column.tolist()
         for name, column in table.items()
-        if name and name not in used and is_identifier(str(name), column)
+        if name and name not in used and names_rows(str(name), column)
     }

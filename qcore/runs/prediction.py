@@ -60,7 +60,7 @@ def predict(run: "Run", data: Any, device: Any, count: int | None) -> pd.DataFra
         new, answer = _samples(data, schema, run), lambda x: model.predict(schema.transform(x))
     if not len(new.x):
         raise InputError("The data holds nothing to predict for.")
-    for note in (*new.notes, *_empty_rows(data)):
+    for note in (*new.notes, *_empty_rows(data, schema)):
         warnings.warn(note, stacklevel=3)
     answers = np.asarray(answer(new.x))
     if answers.size == len(answers):
@@ -72,12 +72,13 @@ def predict(run: "Run", data: Any, device: Any, count: int | None) -> pd.DataFra
     return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table
 
 
-def _empty_rows(data: Any) -> list[str]:
+def _empty_rows(data: Any, schema: Schema) -> list[str]:
     """The reader skips a spreadsheet's empty rows. If one was a sample, the later answers shift."""
     if not isinstance(data, str | os.PathLike) or suffix(Path(data)) not in (".csv", ".tsv"):
         return []
-    lines = enumerate(read_text(existing(data)).splitlines(), 1)
-    empty = listed(str(number) for number, line in lines if _EMPTY_ROW.fullmatch(line))
+    lines = enumerate(read_text(existing(data)).rstrip("\r\n").splitlines(), 1)
+    alone = len(schema.columns) == 1  # A lone column's empty cell is a blank line.
+    empty = listed(str(n) for n, line in lines if _EMPTY_ROW.fullmatch(line) or (alone and not line.strip()))
     return [f"These lines of {data} have no value, and get no row: {empty}."] if empty else []
 
 

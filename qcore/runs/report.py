@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import textwrap
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ _HEADLINE_FIGURES = 4
 _INCHES = 4.6, 3.0
 _LEGEND_CHARACTERS, _LEGEND_LINE_INCHES = 56, 0.2
 _LONG_CELL = 24
+_NOT_XML = bytes({*range(32)} - {*b"\t\n\r"})
 _COLOURS = ["#2563eb", "#ea580c", "#059669", "#9333ea", "#dc2626", "#0891b2", "#a16207", "#64748b"]
 _STYLE: Any = {
     "axes.axisbelow": True,
@@ -36,6 +38,7 @@ _STYLE: Any = {
     "legend.handlelength": 1.6,
     "legend.labelspacing": 0.3,
     "lines.linewidth": 1.8,
+    "svg.fonttype": "none",  # The browser draws the text, as it has fonts for every script.
     "svg.hashsalt": "qcore",
     "xtick.color": "#475569",
     "ytick.color": "#475569",
@@ -100,14 +103,15 @@ def _picture(plot: Plot) -> str:
     from matplotlib.figure import Figure
 
     file = io.BytesIO()
-    with matplotlib.style.context(["default", _STYLE]):
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from|Matplotlib currently does not support")
         figure = Figure(figsize=_INCHES, layout="constrained")
         plot.draw(figure.add_subplot())
         _lift_legend(figure)
         unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         # The layout can bring longer tick labels than it made room for, so the box is measured afterwards.
         figure.savefig(file, format="svg", metadata=unsigned, bbox_inches="tight", pad_inches=0.04)
-    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue().translate(None, _NOT_XML)).decode()
 
 
 def _lift_legend(figure: "Figure") -> None:

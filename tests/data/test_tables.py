@@ -4,7 +4,7 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_diabetes
 
 from qcore import QcoreError, TooLargeError, data
 from qcore.files import read_text
@@ -16,6 +16,10 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 def load(tmp_path, content, name="table.csv", **settings):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return data.load(tmp_path / name, validation=0, test=0, **settings)
+
+
+def column(cells):
+    return "a,kind\n" + "".join(f"{cell},{'xy'[n % 2]}\n" for n, cell in enumerate(cells))
 
 
 def rows(found):
@@ -95,6 +99,11 @@ def test_a_folders_test_table_is_matched_by_column_name(tmp_path):
         (CLEAN.replace("NA", '"NA'), "quote"),
         (CLEAN.replace("größe", "mass"), "more than one column"),
         ("a;kind\n1,234;x\n5;y\n", "decimal comma or a thousands separator"),
+        (column([f"{n}.5 cm" for n in range(20)] + ["7 mm"]), "line 22, column 'a': '7 mm' is not"),
+        (column([*range(20), *["<0.1"] * 30]), "line 22, column 'a': '<0.1' is not"),
+        (column([*range(200), *(f"<{n}" for n in range(60))]), "line 202, column 'a': '<0' is not"),
+        ("a,b,kind\ncm,kg,\n1,2,x\n3,4,y\n", "line 2 has 'cm' and no number, like a second header"),
+        ("a,,kind\n1,2,x\n3,2,y\n", "without a name, with '2' on line 2. Name it"),
     ],
 )
 def test_mistakes_name_their_cause(tmp_path, content, message):
@@ -239,3 +248,32 @@ def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"0" * 2**21))
     with pytest.raises(TooLargeError, match="limit of 1 MiB"):
         read_text(tmp_path / "t.csv.gz", 2**20)
+
+
+@pytest.mark.parametrize("unit", [" cm", "kg", " °C", " mg/dl"])
+def test_numbers_may_carry_a_unit(tmp_path, unit):
+    found = load(tmp_path, column(f"{n}.5{unit}" for n in range(20)))
+    assert sorted(found.train.x[:, 0]) == [n + 0.5 for n in range(20)]
+
+
+def test_a_point_is_a_gap(tmp_path):
+    assert sorted(load(tmp_path, column([1, 3, ".", ".", "."])).train.x[:, 0]) == [1, 2, 2, 2, 3]
+
+
+def test_a_first_row_with_only_its_label_is_no_title(tmp_path):
+    assert len(load(tmp_path, ",,,x\n1,2,3,y\n4,5,6,x\n7,8,9,y\n").train.x) == 4
+
+
+@pytest.mark.parametrize(("header", "target"), [("x,y,kind", "kind"), ("y,x,z", "y"), ("a,y,z", "y")])
+def test_a_coordinate_is_not_taken_for_the_label(tmp_path, header, target):
+    assert load(tmp_path, header + "\n1,2,3\n4,5,6\n").schema.target == target
+
+
+def test_a_target_of_the_wrong_kind_is_refused_with_the_way_out(tmp_path):
+    table = load_diabetes(as_frame=True).frame.to_csv(index=False)
+    with pytest.raises(QcoreError, match="needs regression"):
+        load(tmp_path, table)
+    with pytest.raises(QcoreError, match="--labels classes"):
+        load(tmp_path, CLEAN, labels="values")
+    with pytest.raises(QcoreError, match="--target"):
+        load(tmp_path, CLEAN, labels="none")

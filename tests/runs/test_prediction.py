@@ -1,4 +1,5 @@
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,35 @@ def test_saved_gaps_and_categories_are_applied_and_labels_stay_text(predict):
     found, notes = predict("run", "--data", "new.csv")
     assert found["y"].tolist() == ["'=1+1", "<b>"]
     assert "1 in 'size'" in notes
+
+
+def trained_on(cells):
+    """A model of one column, whose label tells whether a cell is in the first half of these."""
+    rows = "".join(f"{cell},{'low' if n < len(cells) / 2 else 'high'}\n" for n, cell in enumerate(cells))
+    Path("old.csv").write_text("a,y\n" + 20 * rows)
+    return run("early-exit", data="old.csv", layers=4, epochs=20, sweep=False)
+
+
+@pytest.mark.parametrize(("old", "new"), [("{}%", "45"), ("{}", "45%"), ("${}", "€45"), ("{} cm", "45 mm")])
+def test_a_number_in_another_unit_is_refused(old, new):
+    trained = trained_on([old.format(n) for n in range(0, 100, 5)])
+    assert trained.predict({"a": [old.format(5), old.format(90)]})["y"].tolist() == ["low", "high"]
+    with pytest.raises(QcoreError, match=f"line 2, column 'a': '{re.escape(new)}'"):
+        trained.predict({"a": ["0", new]})
+
+
+@pytest.mark.filterwarnings("error")
+def test_categories_survive_being_retyped():
+    trained = trained_on(["None", "1", "2", "Yes"])
+    assert trained.predict({"a": [np.nan, 1.0, 2.0]})["y"].tolist() == ["low", "low", "high"]
+    assert trained.predict({"a": ["YES"]})["y"].tolist() == ["high"]
+
+
+def test_a_lone_columns_gap_is_named_and_repeated_ids_are_kept(predict):
+    trained = trained_on([1, 2])
+    Path("new.csv").write_text("a\n1\n\n2\n\n")
+    assert "get no row: 3." in predict(trained.folder, "--data", "new.csv")[1]
+    assert trained.predict({"id": ["p", "p"], "a": [1, 2]})["id"].tolist() == ["p", "p"]
 
 
 def test_images_are_read_as_the_named_set_was(predict):

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -39,5 +40,13 @@ def test_many_long_labels_leave_room_for_the_plot():
         plots.heatmap("H", [[1, -2], [3, 4]], labels=labels[:2]),
     ]
     curves, matrix = map(base64.b64decode, re.findall(r'base64,([^"]+)', report.render(RESULT, "", blocks)))
-    assert b"19 -->" in curves  # Each line of text is also a comment.
+    assert b"19</text>" in curves
     assert "a long name a…ong name 1".encode() in matrix
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_plots_labels_may_be_in_any_script():
+    labels = ["良性", "<b>\x0b"]
+    page = report.render(RESULT, "", [plots.heatmap("H", [[1, 2], [3, 4]], labels=labels)])
+    picture = ElementTree.fromstring(base64.b64decode(re.search(r'base64,([^"]+)', page)[1]))
+    assert {"良性", "<b>"} <= set(picture.itertext())

@@ -1,13 +1,14 @@
 """The paper's three small data sets, or the user's own. No seed changes the paper's."""
 
-from dataclasses import replace
+import math
 
 import numpy as np
 
 from qcore import InputError
-from qcore.data import Dataset, Schema, Split, Standardize
+from qcore.data import Dataset, Principal, Schema, Split, Standardize
 from qcore.runs import Context
 
+from .._supervised.data import prepared
 from .options import Options, Task
 
 _NOISE, _NOISE_SEED, _SPLIT_SEED = 0.2, 123, 40
@@ -37,5 +38,6 @@ def load(options: Options, context: Context) -> Dataset:
     if options.task is not None:
         raise InputError(f"Give the task {options.task} or the data {context.data}, not both.")
     data = context.load(target=options.target, labels=options.labels, validation=0, test=0.25)
-    note = "Each feature is standardised on the training samples."
-    return replace(data.prepare(Standardize()), notes=(*data.notes, note))
+    loaded = 2 * options.qubits
+    fewer = [Principal(loaded), Standardize()] if math.prod(data.shape) > loaded else []
+    return prepared(data, Standardize(), *fewer)

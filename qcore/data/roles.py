@@ -1,0 +1,98 @@
+"""Which columns of a table are labels, numbers, categories or identifiers."""
+
+import re
+from collections import Counter, defaultdict
+from itertools import pairwise
+from pathlib import Path
+
+import pandas as pd
+
+from qcore.errors import InputError
+
+from .cells import AMOUNT, BOUND, DATE, MISSING, TRUTHS, sign_of, word_of
+from .columns import Column, listed
+from .tables import ROW_NUMBERS, USUAL_TARGETS
+
+_IDENTIFIER = re.compile(
+    r".*(?:[ _.-](?i:id)|[a-z](?:Id|ID))|(?i:id[ _.-].*|no\.?|nr\.?|#|idx|rownames|(?:level|unnamed)[_: ]+\d"
+    r"|(?:patient|subject|sample|case|record|row|serial|customer|user)"
+    r"[ _.-]?(?:code ?)?(?:id|no|nr|number)?\.?)"
+)
+_FEW_CATEGORIES, _FEW_GRADES, _REPEATS = 20, 10, 5
+
+
+def usual_target(names: list[str]) -> str:
+    """The column that is named like a label, or else the last. A y that follows an x is a coordinate."""
+    folded = [name.casefold() for name in names]
+    usual = [name for name in USUAL_TARGETS if name != "y" or ("x", "y") not in pairwise(folded)]
+    return next((names[folded.index(name)] for name in usual if name in folded), names[-1])
+
+
+def names_rows(name: str, column: pd.Series) -> bool:
+    """Whether a column is named like id or patient_id, and holds no fractions."""
+    return name.casefold() in ROW_NUMBERS or (
+        _IDENTIFIER.fullmatch(name) is not None and not column.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    )
+
+
+def is_identifier(name: str, column: pd.Series) -> bool:
+    """Whether a column names the rows, and all but never repeats."""
+    return names_rows(name, column) and column.nunique() > 0.9 * len(column)
+
+
+def feature_columns(table: pd.DataFrame, path: Path, strict: bool, notes: list[str]) -> tuple[Column, ...]:
+    """The columns to learn from, which if `strict` must hold numbers. `notes` gains each other one's fate."""
+    columns, fates = [], defaultdict(list)
+    for name, column in ((str(name), column) for name, column in table.items()):
+        known = column[~column.isin(MISSING)]
+        some = _some(known)
+        if is_identifier(name, column):
+            fates["Left out, as identifiers of the rows"].append(name)
+        elif known.empty:
+            fates["Left out, as empty"].append(name)
+        elif not name:
+            raise InputError(
+                f"{path} has a column without a name, with {some[0]!r} on line {known.index[0]}. "
+                "Name it in the header, or delete it."
+            )
+        elif 2 * sum(DATE.fullmatch(cell) is not None for cell in some) > len(some):
+            fates["Left out, as dates or times"].append(name)
+        elif numeric := number_column(known):
+            columns.append(numeric)
+        elif strict:
+            raise InputError(
+                f"{path}, line {known.index[0]}, column {name!r}: {some[0]!r} is among texts, and without "
+                "labels only numbers are learnt. To leave a label column out, name it with --target."
+            )
+        elif column.nunique() == 1:
+            fates["Left out, as the same text in every row"].append(name)
+        elif known.nunique() > max(_FEW_CATEGORIES, len(known) // 2):
+            fates["Left out, as too many different texts to learn from"].append(name)
+        else:
+            columns.append(Column(name, ()))
+            fates["Read as categories, each of which becomes a 0/1 feature"].append(name)
+    notes += [f"{fate}: {listed(map(repr, names), 30)}." for fate, names in fates.items()]
+    if not columns:
+        raise InputError(" ".join([f"{path} has no feature columns.", *notes]))
+    return tuple(columns)
+
+
+def _some(column: pd.Series) -> list[str]:
+    return column.iloc[:: len(column) // 1000 + 1].tolist()
+
+
+def number_column(column: pd.Series) -> Column | None:
+    """The column with its unit, if it holds numbers and any other cells look like mistakes."""
+    some = _some(column[~column.isin(MISSING)])
+    counts = Counter(some)
+    texts = Counter({cell: n for cell, n in counts.items() if not (cell in TRUTHS or AMOUNT.fullmatch(cell))})
+    if texts:
+        if len(counts) > _FEW_GRADES and (word := word_of(some)):
+            return Column(str(column.name), unit=word)
+        words, values = sum(not BOUND.fullmatch(text) for text in texts), len(counts) - len(texts)
+        grades = len(counts) <= _FEW_GRADES and min(texts.values()) >= _REPEATS  # 0, 1, 2 and 3+
+        codes = words > max(_FEW_CATEGORIES, len(some) // 10)  # 113803 and PC 17599
+        measured = values > max(_FEW_GRADES, 2 * words)  # Even if most say "not detected".
+        if grades or codes or (2 * texts.total() > len(some) and not measured):
+            return None
+    return Column(str(column.name), unit=sign_of(column.tolist()))
