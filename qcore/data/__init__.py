@@ -6,7 +6,7 @@ from qcore._lazy import exports
 
 from .dataset import Dataset, Schema, Split
 from .loading import from_arrays, load
-from .steps import Amplitudes, Binarize, MinMax, Principal, Resize, Standardize, Step, Straighten, resize
+from .steps import Amplitudes, Binarize, Ink, MinMax, Principal, Resize, Standardize, Step, Straighten, resize
 
 if TYPE_CHECKING:
     from .ansatz import load_ansatz
@@ -24,6 +24,7 @@ __all__ = [
     "Binarize",
     "Dataset",
     "Hamiltonian",
+    "Ink",
     "Matrix",
     "MinMax",
     "Principal",

@@ -58,6 +58,27 @@ class MinMax(Step):
 
 
 @dataclass(frozen=True)
+class Ink(Step):
+    """Takes images' background to 0, and their strongest ink to 1, whether that is darker or lighter.
+
+    The background is the median of the training images' borders. Light on black, from 0 to 1, is unchanged.
+    """
+
+    background: float = 0.0
+    contrast: float = 1.0
+
+    def fit(self, x: np.ndarray) -> Self:
+        if x.ndim != 3:
+            raise InputError(f"Only images of shape (n, height, width) have ink, not {x.shape}.")
+        background = float(np.median(np.hstack([_flat(x[:, [0, -1]]), _flat(x[:, :, [0, -1]])])))
+        contrast = float(max(x.max() - background, background - x.min())) or 1.0
+        return type(self)(background, contrast if x.mean() >= background else -contrast)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.background) / self.contrast
+
+
+@dataclass(frozen=True)
 class Binarize(Step):
     """Gives 1 for each value above `threshold`, and 0 for the rest."""
 
@@ -142,7 +163,8 @@ class Amplitudes(Step):
 
 
 STEPS: dict[str, type[Step]] = {
-    step.__name__: step for step in (Amplitudes, Binarize, MinMax, Principal, Resize, Standardize, Straighten)
+    step.__name__: step
+    for step in (Amplitudes, Binarize, Ink, MinMax, Principal, Resize, Standardize, Straighten)
 }
 
 

@@ -45,3 +45,10 @@ def test_a_function_picks_classes_and_limit_thins_each_split():
     few = digits.limit(60)
     assert (len(few.train.x), len(few.test.x)) == (60, len(digits.test.x))
     assert len(np.unique(few.train.x, axis=0)) == 60
+
+
+@pytest.mark.parametrize(("background", "contrast"), [(0, 1), (255, -200), (0.5, 0.01)])
+def test_ink_is_the_same_on_any_paper(background, contrast):
+    light = data.load("digits").train.x
+    images = background + contrast * light
+    assert np.allclose(data.Ink().fit(images)(images), light)

@@ -7,12 +7,24 @@ from typing import Any
 import numpy as np
 
 import qcore
-from qcore.data import Amplitudes, Dataset, MinMax, Principal, Resize, Schema, Standardize, Step, Straighten
+from qcore.data import (
+    Amplitudes,
+    Dataset,
+    Ink,
+    MinMax,
+    Principal,
+    Resize,
+    Schema,
+    Standardize,
+    Step,
+    Straighten,
+)
 from qcore.runs import Context
 
 from .options import DataOptions
 
 _WORDS: dict[type[Step], str] = {
+    Ink: "scaled so that the background is 0 and the strongest ink 1",
     Straighten: "centred, deslanted and zoomed",
     Resize: "resized to {0.size[0]}×{0.size[1]}",
     MinMax: "min-max scaled",
@@ -46,22 +58,17 @@ def is_image(data: Dataset) -> bool:
     return len(data.shape) == 2
 
 
-def is_unit_image(data: Dataset) -> bool:
-    """Whether the samples are images with pixels in [0, 1]."""
-    return is_image(data) and bool(data.train.x.min() >= 0 and data.train.x.max() <= 1)
-
-
 def normalizing(data: Dataset, straighten: bool = True) -> list[Step]:
-    """Steps that standardise a table, or put pixels in [0, 1] and straighten images where that helps."""
+    """Steps that standardise a table, or find the ink of images and straighten it where that helps."""
     if not is_image(data):
         return [Standardize()]
-    steps: list[Step] = [] if is_unit_image(data) else [MinMax()]
-    return [*steps, Straighten()] if straighten and straightening_helps(data) else steps
+    return [Ink(), Straighten()] if straighten and _straightening_helps(data) else [Ink()]
 
 
-def straightening_helps(data: Dataset) -> bool:
+def _straightening_helps(data: Dataset) -> bool:
     """Whether straight images fall into their classes better. Not so where place or slant is the class."""
     x, y = data.train.take(slice(2000))
+    x = Ink().fit(x)(x)
     return 1 < len(set(y)) < len(y) and _separation(Straighten()(x), y) > _separation(x, y)
 
 

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 import qcore
-from qcore.data import Dataset, Schema, Standardize
+from qcore.data import Dataset, Schema
 from qcore.runs import Context, Run
 
-from .._supervised.data import check_fits, is_unit_image, limited, load
+from .._supervised.data import check_fits, limited, normalizing
 from .._supervised.models import Baseline, Classifier, QuantumClassifier, weight_count
 from .._supervised.training import fit
 from ..tensor_vqc import TensorTrain, TensorVQC
@@ -44,16 +45,15 @@ def saved(folder: Path, options: Options, context: Context) -> tuple[Subject, Da
     return subject, limited(data, options.samples)
 
 
-def trained(options: Options, context: Context) -> tuple[Subject, Dataset]:
-    """A TTN-VQC that is trained for the method's certificate, and the raw data."""
-    data, _ = load(options, context, digits=(1, 3))
+def trained(data: Dataset, options: Options, context: Context) -> Subject:
+    """A TTN-VQC that is trained for the method's certificate."""
     scaled = _scaled(data)
     model = TensorVQC(
         context.device, shape=data.shape, classes=len(data.classes), qubits=options.qubits, layers=2
     )
     objective = _under_noise(scaled, options.sigma) if options.sigma else _chance_loss
     fit(model, "classifier", scaled, options, context, objective)
-    return Subject(model, "tensor-vqc", scaled.schema, {"seed": context.seed}), data
+    return Subject(model, "tensor-vqc", scaled.schema, {"seed": context.seed})
 
 
 def baseline(
@@ -70,13 +70,13 @@ def baseline(
 
 
 def _scaled(data: Dataset) -> Dataset:
-    return data if is_unit_image(data) else data.prepare(Standardize())
+    return data.prepare(*normalizing(data, straighten=False))
 
 
 def _under_noise(scaled: Dataset, sigma: float) -> Callable[..., Any]:
     """The loss on samples with noise of deviation `sigma` in the raw input."""
-    scales = (step.scale for step in scaled.schema.steps if isinstance(step, Standardize))
-    deviation = sigma / torch.as_tensor(next(scales, 1.0))
+    zero = np.zeros((1, *scaled.schema.shape))
+    deviation = torch.as_tensor(scaled.schema.transform(zero + sigma) - scaled.schema.transform(zero))
 
     def objective(model: Classifier, x: Tensor, y: Tensor) -> dict[str, Tensor]:
         return model.loss(x + deviation * torch.randn(x.shape, dtype=torch.float32), y)

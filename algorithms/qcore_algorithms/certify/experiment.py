@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from qcore.data import Dataset, Split, write_table
+from qcore.data import Dataset, Ink, Split, write_table
 from qcore.runs import Context, Outcome, plots
 
 from .._devices import require_gates
+from .._supervised.data import is_image, load
 from .._supervised.models import weight_count
 from .._supervised.training import paced
 from . import classifiers
@@ -24,13 +25,15 @@ _CONTROL_SAMPLES, _CONTROL_REACH = 50, 4
 def run(options: Options, context: Context) -> Outcome:
     """Certify a saved or a new classifier, beside a classical one of its size."""
     require_gates(context.device)
-    gaussian = options.method == "gaussian"
-    radius = (0.5 if gaussian else 0.1) if options.radius is None else options.radius
-    options = replace(options, radius=radius, sigma=(options.sigma or radius or 0.5) if gaussian else None)
     if options.model:
         subject, data = classifiers.saved(options.model, options, context)
     else:
-        subject, data = classifiers.trained(options, context)
+        subject, (data, _) = None, load(options, context, digits=(1, 3))
+    gaussian = options.method == "gaussian"
+    usual = _usual_radius(data) if gaussian else 0.1
+    radius = usual if options.radius is None else options.radius
+    options = replace(options, radius=radius, sigma=(options.sigma or radius or usual) if gaussian else None)
+    subject = subject or classifiers.trained(data, options, context)
     data = replace(data, test=data.limit(options.count).test)
     x, y = data.test
 
@@ -64,6 +67,15 @@ def run(options: Options, context: Context) -> Outcome:
 
     write_table(context.folder / "certificates.csv", _rows(data, certificates, violated))
     return Outcome(metrics, model, _report(curves, y, options), data, paced(options, data))
+
+
+def _usual_radius(data: Dataset) -> float:
+    """Half the contrast of images, or half the least deviation of a column, so that noise drowns none."""
+    x = data.train.x
+    scales = (
+        np.array([abs(Ink().fit(x).contrast)]) if is_image(data) else x.std(axis=0)[np.ptp(x, axis=0) > 0]
+    )
+    return float(f"{min(scales, default=1) / 2:.2g}")
 
 
 def _settings(options: Options, seed: int) -> dict[str, Any]:

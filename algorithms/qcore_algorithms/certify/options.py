@@ -23,7 +23,9 @@ class Options(SupervisedOptions):
     draws: int = option(1000, "Noisy runs for each certificate.", min=1)
     alpha: float = option(0.001, "The chance that a certificate is wrong.", min=1e-15, max=0.5)
     radius: float | None = option(
-        None, "The L2 radius to score at. Default: 0.5 in the input (gaussian), or 0.1 in the angles.", min=0
+        None,
+        "The L2 radius to score at. Default: by the input's scale (gaussian), or 0.1 in the angles.",
+        min=0,
     )
     sigma: float | None = option(None, "gaussian: the noise's deviation. Default: the radius.", min=1e-12)
     tangents: tuple[float, ...] = option((0.1, 0.3), "rotation: the least and greatest tan θ.")

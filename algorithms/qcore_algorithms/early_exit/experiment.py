@@ -15,7 +15,7 @@ from .._devices import require_gates
 from .._supervised.data import load
 from . import report
 from .encoding import encode
-from .model import EarlyExit
+from .model import EarlyExit, usual_layers
 from .noise import noise_model
 from .options import Options
 from .policy import check_budget, relative_error
@@ -73,17 +73,19 @@ def run(options: Options, context: Context) -> Outcome:
 
 def _completed(options: Options, data: Dataset) -> Options:
     """The options with the defaults that depend on the data, or on each other, filled in."""
-    qubits, exits = data.shape[0].bit_length() - 1, options.exits or (options.layers // 2,)
+    qubits, layers = data.shape[0].bit_length() - 1, options.layers or usual_layers(len(data.classes))
+    exits = options.exits or (layers // 2,)
     epochs, batch_size = PACE.duration(len(data.train.x), options.epochs, options.batch_size)
     needs_budget = options.cost_budget is None and not options.threshold
     return replace(
         options,
         classes=tuple(map(str, data.classes)),
         qubits=qubits,
+        layers=layers,
         exits=exits,
         epochs=epochs,
         batch_size=batch_size,
-        cost_budget=round(exits[0] / options.layers + 0.15, 4) if needs_budget else options.cost_budget,
+        cost_budget=round(exits[0] / layers + 0.15, 4) if needs_budget else options.cost_budget,
         sweep=qubits <= 8 if options.sweep is None else options.sweep,
     )
 

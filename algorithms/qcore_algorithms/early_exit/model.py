@@ -208,6 +208,11 @@ class EarlyExit(torch.nn.Module):
         return CONFIDENCES[self.confidence](logits.softmax(-1).numpy())
 
 
+def usual_layers(classes: int) -> int:
+    """The talk's 8 layers for its 4 classes. More classes need more weights."""
+    return min(max(2 * classes, 8), 64)
+
+
 def outcome_bits(classes: int) -> int:
     """How many qubits an exit must read to have an outcome for each class."""
     return (classes - 1).bit_length()

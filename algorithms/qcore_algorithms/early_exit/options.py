@@ -30,7 +30,7 @@ class Options(DataOptions):
     encoding: Encoding = option("best", "How images become amplitudes.")
 
     qubits: int | None = option(None, "Default: 8 for images, and as few as hold a table's columns.", min=1)
-    layers: int = option(8, "The depth of the whole network.", min=2)
+    layers: int | None = option(None, "The whole network's depth. Default: two a class, from 8 to 64.", min=2)
     exits: tuple[int, ...] | None = option(None, "The layers that an exit follows. Default: halfway.", min=1)
     sharpness: float | None = option(
         None, "Logits are this times the log of the probabilities. Default: 20 for 8 qubits and 4 classes."
@@ -75,6 +75,7 @@ RECIPES = {
     "talk": {
         "official_test": False,
         "encoding": "talk",
+        "layers": 8,
         "sharpness": 1.0,
         "merge": False,
         "epochs": 50,

@@ -15,7 +15,7 @@ from qcore import checks
 from qcore.data import from_arrays
 
 from ..early_exit import EarlyExit, Options, encode, fit
-from ..early_exit.model import Inference
+from ..early_exit.model import Inference, usual_layers
 from ..early_exit.policy import check_budget
 from .base import DeviceEstimator
 
@@ -27,7 +27,7 @@ class QuantumClassifier(ClassifierMixin, DeviceEstimator):
     Attributes:
         qubits: By default as few as hold the columns, from 4 to 8. More columns than fit are replaced
             by their first principal components.
-        layers: The circuit's depth.
+        layers: The circuit's depth: by default two layers for each class, from 8 to 64.
         exits: The layers that an early exit follows: by default none, or halfway with a `cost_ratio`.
         cost_ratio: The most layers that a prediction may run on average, over `layers`. With it,
             `validation_fraction` of the rows are set aside to choose when to exit.
@@ -40,7 +40,7 @@ class QuantumClassifier(ClassifierMixin, DeviceEstimator):
     """
 
     qubits: int | None = None
-    layers: int = Options.layers
+    layers: int | None = None
     exits: Sequence[int] | None = None
     cost_ratio: float | None = None
     validation_fraction: float = 0.15
@@ -58,7 +58,11 @@ class QuantumClassifier(ClassifierMixin, DeviceEstimator):
             raise qcore.InputError(
                 f"Classifying needs two classes or more, and y has one class: {classes[0]}."
             )
-        layers = checks.integer(self.layers, "layers", minimum=1)
+        layers = (
+            usual_layers(len(classes))
+            if self.layers is None
+            else checks.integer(self.layers, "layers", minimum=1)
+        )
         qubits = None if self.qubits is None else checks.integer(self.qubits, "qubits", minimum=1)
         halfway = () if self.cost_ratio is None else (layers // 2,)
         exits = halfway if self.exits is None else tuple(self.exits)

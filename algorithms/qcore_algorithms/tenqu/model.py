@@ -19,8 +19,8 @@ class TenQu(QuantumClassifier):
 
     Args:
         device: Where the circuits run, or its name.
-        shape: One preprocessed sample's shape. Images have pixels in [0, 1]; anything else is
-            standardised, and a sigmoid takes it there.
+        shape: One preprocessed sample's shape. Images have their background at 0 and ink up to 1;
+            anything else is standardised, and a sigmoid takes it to [0, 1].
         classes: How many classes there are.
         bond: The matrix product state's bond dimension.
         layers: How many of the three layers a class's state has, for 4, 6 or 8 angles.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import qcore
-from qcore.data import Dataset, Principal, Resize, Schema, Standardize, Step, Straighten
+from qcore.data import Dataset, Ink, Principal, Resize, Schema, Standardize, Step, Straighten
 from qcore.runs import Context, Outcome
 
 from .._devices import require_gates
@@ -68,6 +68,7 @@ def _zoomed(data: Dataset) -> Straighten:
     from sklearn.metrics import log_loss
 
     x, y = data.train.take(slice(4000))
+    x = Ink().fit(x)(x)
 
     def loss(step: Straighten) -> float:
         pooled = Resize(POOLED)(step(x)).reshape(len(x), -1)
