@@ -1,22 +1,19 @@
 """From a source to a data set: check it, pick the classes, and split it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qcore.errors import InputError, unknown
 
-from .columns import encode, listed
+from .classes import Classes, class_notes, numbered, respelt
+from .columns import encode
 from .dataset import Dataset, Schema, Split
 from .sources import Request, Source, read
 
 Labels = Literal["classes", "values", "none"]
-Classes = Sequence[Any] | Callable[[Schema], Sequence[Any]] | None
 
 
 def load(
@@ -90,7 +87,9 @@ def split_source(
     classes: tuple[Any, ...] = ()
     notes, read = found.notes, len(parts[0].x)
     if labels == "classes":
-        classes, parts = _numbered(name, parts, wanted)
+        parts, joined = respelt(parts)
+        classes, parts = numbered(name, parts, wanted)
+        notes += joined
     samples = parts[0]
     if callable(wanted) and len(samples.x) < read:
         notes += (f"Only the classes {', '.join(map(str, classes))} are used.",)
@@ -103,7 +102,7 @@ def split_source(
     for share, split, part in zip((validation, test), splits[1:], ("validation", "test")):
         if share and not len(split.x):
             raise InputError(f"{name} has too few samples ({len(samples.x)}) to set {part} data aside.")
-    notes += _class_notes(classes, splits[2].y if test or held_out else None)
+    notes += class_notes(classes, splits[2].y if test or held_out else None)
     columns = tuple(column.fit(cells) for column, cells in zip(found.columns, splits[0].x.T))
     if columns:
         x, made_up = encode(columns, np.concatenate([split.x for split in splits]))
@@ -113,20 +112,6 @@ def split_source(
     features = tuple(feature for column in columns for feature in column.features)
     schema = Schema(train.x.shape[1:], features, found.target, classes, columns=columns)
     return Dataset(name, train, validating, testing, schema, notes)
-
-
-def _class_notes(classes: tuple[Any, ...], tested: np.ndarray | None) -> tuple[str, ...]:
-    spellings = defaultdict(list)
-    for label in classes:
-        spellings[normalize("NFKC", str(label)).casefold().rstrip(".")].append(label)
-    untested = np.setdiff1d(np.arange(len(classes)), tested) if classes and tested is not None else ()
-    findings = {
-        "Labels that are spelt alike, but count as different classes": [
-            label for alike in spellings.values() if len(alike) > 1 for label in alike
-        ],
-        "Classes without a test sample": [classes[number] for number in untested],
-    }
-    return tuple(f"{what}: {listed(map(repr, labels))}." for what, labels in findings.items() if labels)
 
 
 def _checked(name: str, part: Split, labels: Labels) -> Split:
@@ -157,45 +142,6 @@ def _require_numbers(name: str, values: np.ndarray, what: str) -> None:
 def doubles(x: np.ndarray) -> np.ndarray:
     """Samples in double precision, with images of bytes in [0, 1]."""
     return x / 255 if x.dtype == np.uint8 and x.ndim > 2 else x.astype(np.float64, copy=False)
-
-
-def _numbered(name: str, parts: list[Split], wanted: Classes) -> tuple[tuple[Any, ...], list[Split]]:
-    """The classes, and the parts with only their samples, labelled by position among them."""
-    y = np.concatenate([part.y for part in parts])
-    if y.dtype.kind == "f" and (y == y.round()).all():
-        y = y.astype(np.int64)
-    distinct, codes = np.unique(y.astype(str) if y.dtype.kind in "OS" else y, return_inverse=True)
-    present = distinct.tolist()
-    positions = {str(label): position for position, label in enumerate(present)}
-    if wanted is None or callable(wanted):
-        if not _look_like_classes(present, np.bincount(codes)):
-            raise InputError(
-                f"The labels of {name} do not look like classes: {len(y)} samples have {len(present)} "
-                "different ones. Is the target the right column, or a quantity that needs regression?"
-            )
-        wanted = wanted(Schema(parts[0].x.shape[1:], classes=tuple(present))) if wanted else present
-    for label in wanted:
-        if str(label) not in positions:
-            raise unknown("class", str(label), present)
-    chosen = [positions[str(label)] for label in wanted]
-    classes = tuple(present[position] for position in chosen)
-    if len(set(chosen)) < len(chosen):
-        raise InputError(f"A class is listed twice in {list(classes)}.")
-    if len(chosen) < 2:
-        raise InputError(f"Classifying needs at least two classes, and {name} gives only {list(classes)}.")
-    numbers = np.full(len(present), -1, dtype=np.int64)
-    numbers[chosen] = np.arange(len(chosen))
-    pieces = np.split(numbers[codes], [len(parts[0].x)])
-    if len(untrained := np.setdiff1d(np.arange(len(chosen)), pieces[0])):
-        raise InputError(f"Class {classes[untrained[0]]!r} of {name} has no training samples.")
-    return classes, [Split(part.x, piece).take(piece >= 0) for part, piece in zip(parts, pieces)]
-
-
-def _look_like_classes(labels: list[Any], counts: np.ndarray) -> bool:
-    """Not if the labels hardly repeat, nor if they are numbers of which many occur just once or twice."""
-    numeric = not any(character.isalpha() for label in labels for character in str(label))
-    scattered = 2 * len(labels) > counts.sum() or (numeric and np.mean(counts <= 2) > 1 / 3)
-    return len(labels) <= 20 or not scattered
 
 
 def _split_rows(strata: np.ndarray, validation: float, test: float, seed: int) -> list[np.ndarray]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .classes import Classes
 from .dataset import Dataset, Split
-from .loading import Classes, split_source
+from .loading import split_source
 from .sources import Source
 
 

@@ -14,8 +14,8 @@ from qcore.errors import InputError, TooLargeError, unknown
 from qcore.files import decode
 
 from .archives import members
+from .classes import Classes
 from .dataset import Dataset, Split
-from .loading import Classes
 from .paths import class_folders, file_labels, in_test_folder
 from .ragged import objects, split_items
 

@@ -8,8 +8,8 @@ import pandas as pd
 from qcore.errors import InputError, TooLargeError
 
 from .cells import class_labels
+from .classes import Classes
 from .dataset import Dataset, Split
-from .loading import Classes
 from .paths import TABLES, existing, split_files
 from .ragged import split_items
 from .tables import ROW_NUMBERS, USUAL_TARGETS, column_named, read_table, with_first_row

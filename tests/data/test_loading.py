@@ -131,5 +131,5 @@ def test_a_named_target_brings_its_own_test_labels(tmp_path):
 
 
 def test_doubtful_classes_are_pointed_out():
-    notes = " ".join(data.from_arrays(np.arange(41), ["cat", "dog"] * 20 + ["Cat"]).notes)
-    assert "different classes: 'Cat', 'cat'. Classes without a test sample: 'Cat'." in notes
+    notes = " ".join(data.from_arrays(np.arange(41), ["Co", "dog"] * 20 + ["CO"]).notes)
+    assert "different classes: 'CO', 'Co'. Classes without a test sample: 'CO'." in notes

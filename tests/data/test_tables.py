@@ -277,3 +277,15 @@ def test_a_target_of_the_wrong_kind_is_refused_with_the_way_out(tmp_path):
         load(tmp_path, CLEAN, labels="values")
     with pytest.raises(QcoreError, match="--target"):
         load(tmp_path, CLEAN, labels="none")
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["yes", "Yes", "yes", "YES.", "ｙｅｓ", "No", "No", "no"], ("No", "yes")),
+        (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
+        (["AABB", "AaBb", "aabb"], ("AABB", "AaBb", "aabb")),
+    ],
+)
+def test_a_label_typed_in_several_ways_is_one_class(tmp_path, labels, classes):
+    assert load(tmp_path, "a,kind\n" + "".join(f"1,{label}\n" for label in labels)).classes == classes
