@@ -34,7 +34,7 @@ class GateCircuit(Circuit):
         self._switch: Angle | None = None
         self._snapshot: Snapshot | None = None
         self._touched: set[int] = set()
-        self._counted = 0
+        self._scanned = 0
 
     @classmethod
     def from_checked(cls, width: int, operations: Iterable[Operation], *, keys: Iterable[str] = ()) -> Self:
@@ -140,8 +140,8 @@ class GateCircuit(Circuit):
 
     def _in_use(self) -> set[int]:
         """The qubits that operations touch. Only `prepare` asks, so gates do not keep it up to date."""
-        self._touched.update(qubit for op in self._operations[self._counted :] for qubit in op.qubits)
-        self._counted = len(self._operations)
+        self._touched.update(qubit for op in self._operations[self._scanned :] for qubit in op.qubits)
+        self._scanned = len(self._operations)
         return self._touched
 
     def _fresh_key(self, reserved: Sequence[str] = ()) -> str:

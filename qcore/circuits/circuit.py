@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from qcore.circuits.builder import GateCircuit
 
 _FEATURES = {Channel: "noise", Measure: "measurement", Reset: "reset", Prepare: "preparation"}
-_MOST_DRAWN = 2000
+_MOST_OPERATIONS_DRAWN, _MOST_CELLS_DRAWN = 2000, 8000
 
 
 class Circuit(ABC):
@@ -118,8 +118,9 @@ class Circuit(ABC):
         """A notebook's picture, unless it would be too large to read."""
         from qcore.circuits.svg import svg
 
-        is_small = len(self) <= _MOST_DRAWN and self.width * max(self.depth, 1) <= 4 * _MOST_DRAWN
-        return svg(self) if is_small else None
+        if len(self) > _MOST_OPERATIONS_DRAWN or self.width * max(self.depth, 1) > _MOST_CELLS_DRAWN:
+            return None
+        return svg(self)
 
 
 def _builder(width: int, operations: Iterable[Operation], keys: Iterable[str] = ()) -> GateCircuit:

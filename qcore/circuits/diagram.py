@@ -4,7 +4,7 @@ import shutil
 
 from qcore import checks
 from qcore.circuits.circuit import Circuit
-from qcore.circuits.layout import Mark, layout, letters, wrap
+from qcore.circuits.layout import Mark, layout, text_width, wrap
 
 
 def diagram(circuit: Circuit, columns: int | None = None) -> str:
@@ -13,13 +13,13 @@ def diagram(circuit: Circuit, columns: int | None = None) -> str:
     margin = len(f"{circuit.width - 1}: ")
     room = checks.integer(limit, "columns", minimum=1) - margin - 2
     drawn = [_draw(marks, circuit.width) for marks in layout(circuit)]
-    pages = wrap(drawn, lambda column: letters(column[0]), room)
+    bands = wrap(drawn, lambda column: text_width(column[0]), room)
     blocks = []
-    for number, page in enumerate(pages):
-        start, end = "«" if number else "─", "»" if number < len(pages) - 1 else "─"
+    for number, band in enumerate(bands):
+        start, end = "«" if number else "─", "»" if number < len(bands) - 1 else "─"
         lines = []
         for row in range(2 * circuit.width - 1):
-            body = "".join(column[row] for column in page)
+            body = "".join(column[row] for column in band)
             if row % 2 == 0:
                 lines.append(f"{row // 2}: ".rjust(margin) + start + body + end)
             elif body.strip():
@@ -36,6 +36,6 @@ def _draw(marks: list[Mark], width: int) -> list[str]:
             cells[row] = "│" if row % 2 else "┼"
         for qubit, label in (mark.labels | dict.fromkeys(mark.controls, "●")).items():
             cells[2 * qubit] = label
-    size = max(map(letters, cells)) + 2
-    spare = [size - letters(cell) for cell in cells]
+    size = max(map(text_width, cells)) + 2
+    spare = [size - text_width(cell) for cell in cells]
     return [fill * (n // 2) + cell + fill * (n - n // 2) for cell, n, fill in zip(cells, spare, "─ " * width)]

@@ -60,7 +60,7 @@ def wrap(columns: Iterable[T], size: Callable[[T], int], room: int) -> list[list
     return bands
 
 
-def letters(text: str) -> int:
+def text_width(text: str) -> int:
     """How many letters of a monospace font the text is wide."""
     wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
     return len(text) + wide - sum(unicodedata.combining(letter) > 0 for letter in text)

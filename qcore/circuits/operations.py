@@ -151,10 +151,8 @@ class Gate(Operation):
                 yield parameter
 
     def moved(self, places: Sequence[int] | Mapping[int, int]) -> Self:
-        targets, controls = (
-            tuple([places[q] for q in self.targets]),
-            tuple([places[q] for q in self.controls]),
-        )
+        targets = tuple([places[q] for q in self.targets])
+        controls = tuple([places[q] for q in self.controls])
         return type(self)(
             self.kind, targets, self.angles, controls, self.unitary, self.condition, self.switch
         )

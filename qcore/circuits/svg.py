@@ -5,7 +5,7 @@ from html import escape
 
 from qcore import checks
 from qcore.circuits.circuit import Circuit
-from qcore.circuits.layout import Mark, layout, letters, wrap
+from qcore.circuits.layout import Mark, layout, text_width, wrap
 
 # In pixels. A letter of a 13-pixel monospace font is just under 8 wide.
 _LETTER, _ROW, _BOX, _GAP = 8, 38, 26, 10
@@ -82,7 +82,7 @@ def _text(x: int, y: int, text: str) -> str:
 
 
 def _box_width(label: str) -> int:
-    return max(_BOX, _LETTER * letters(label) + _GAP)
+    return max(_BOX, _LETTER * text_width(label) + _GAP)
 
 
 def _column_width(column: list[Mark]) -> int:
