@@ -75,7 +75,7 @@ def replace_noise(device: Sampler, job: Job) -> Step | None:
         return None
     features = usable_features(capabilities, job)
     widest = min(capabilities.max_channel_qubits or math.inf, 2 if capabilities.coupling else math.inf)
-    mixtures, others = _foreign(
+    mixtures, others = _channels_to_replace(
         job.circuit, widest if "noise" in features else 0, must_defer(capabilities, job)
     )
     if others:
@@ -98,7 +98,9 @@ def replace_noise(device: Sampler, job: Job) -> Step | None:
 
 
 @lru_cache(maxsize=64)
-def _foreign(circuit: Snapshot, widest: float, conditioned: bool) -> tuple[frozenset[int], frozenset[int]]:
+def _channels_to_replace(
+    circuit: Snapshot, widest: float, conditioned: bool
+) -> tuple[frozenset[int], frozenset[int]]:
     """The positions of the channels that must go: the mixtures of unitaries, and the others."""
     channels = {
         position: op.noise
@@ -144,10 +146,8 @@ def _listed(job: Job, count: int, unravelled: _Unravelled) -> Step:
     outcomes, weights = np.zeros((1, 0), dtype=int), np.ones(1)
     for mixture in unravelled.mixtures:
         earlier, picks = np.divmod(np.arange(len(weights) * len(mixture.chances)), len(mixture.chances))
-        outcomes, weights = (
-            np.column_stack([outcomes[earlier], picks]),
-            weights[earlier] * mixture.chances[picks],
-        )
+        outcomes = np.column_stack([outcomes[earlier], picks])
+        weights = weights[earlier] * mixture.chances[picks]
     listed = unravelled.trajectories(job, np.arange(job.rows).repeat(count), np.tile(outcomes, (job.rows, 1)))
     shape = (job.rows, *job.readout.shape)
     return Step([listed], lambda results: (weights @ results.reshape(job.rows, count, -1)).reshape(shape))
@@ -187,10 +187,8 @@ def _factors(unitary: np.ndarray, width: int) -> list[Gate]:
     """A Pauli string as X and Z gates, in any order and up to a phase; anything else as one gate."""
     mask = int(np.abs(unitary[:, 0]).argmax())
     singles = 1 << np.arange(width)[::-1]
-    flips, signs = (
-        to_bits(np.array(mask), width),
-        (unitary[singles ^ mask, singles] / unitary[mask, 0]).real < 0,
-    )
+    flips = to_bits(np.array(mask), width)
+    signs = (unitary[singles ^ mask, singles] / unitary[mask, 0]).real < 0
     guess = pauli("".join("IXZY"[flip + 2 * sign] for flip, sign in zip(flips, signs)))
     if np.abs(unitary - guess * unitary[mask, 0] / guess[mask, 0]).max() > NEGLIGIBLE:
         return [dense(unitary, *range(width))]
@@ -199,14 +197,14 @@ def _factors(unitary: np.ndarray, width: int) -> list[Gate]:
 
 def _dilate(device: Sampler, job: Job, positions: frozenset[int]) -> Step:
     features = usable_features(device.capabilities, job)
-    resets = "reset" in features or "noise" in features or {"measurement", "conditions"} <= features
-    circuit = _dilated(job.circuit, positions, resets)
+    can_reset = "reset" in features or "noise" in features or {"measurement", "conditions"} <= features
+    circuit = _dilated(job.circuit, positions, can_reset)
     require_room(device, job, circuit.width, "noise")
     return Step([job._replace(circuit=circuit)])
 
 
 @lru_cache(maxsize=64)
-def _dilated(circuit: Snapshot, positions: frozenset[int], reuses: bool) -> Snapshot:
+def _dilated(circuit: Snapshot, positions: frozenset[int], can_reset: bool) -> Snapshot:
     """Stinespring's dilation: spare qubits note which Kraus operator acted, and are never read."""
     operations: list[Operation] = []
     width = circuit.width
@@ -214,7 +212,7 @@ def _dilated(circuit: Snapshot, positions: frozenset[int], reuses: bool) -> Snap
         if position not in positions or not isinstance(op, Channel):
             operations.append(op)
             continue
-        first = circuit.width if reuses else width
+        first = circuit.width if can_reset else width
         spares = range(first, first + (len(op.noise.operators) - 1).bit_length())
         operations += [Reset(targets=(spare,)) for spare in spares if spare < width]
         gate = dense(_completed(op.noise.operators, len(spares)), *spares, *op.targets)

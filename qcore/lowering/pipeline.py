@@ -55,6 +55,7 @@ _SUBMISSION_BYTES = 2**28
 def execute(device: Sampler, job: Job) -> np.ndarray:
     """Refuse `job` before anything runs, or answer it through `device.run_all`."""
     capabilities = device.capabilities
+    # A job that the device takes as it is skips the passes.
     if (
         job.shots is None
         and job.readout.name in capabilities.readouts

@@ -83,10 +83,10 @@ def unitary(matrix: np.ndarray, qubits: tuple[int, ...]) -> list[Gate]:
     half = len(matrix) // 2
     after, angles, before = cossin(matrix, half, half, separate=True)
     middle = multiplexed_by("ry", 2 * angles, qubits[1:], qubits[0])
-    return _either(before, qubits) + middle + _either(after, qubits)
+    return _block_diagonal(before, qubits) + middle + _block_diagonal(after, qubits)
 
 
-def _either(blocks: Sequence[np.ndarray], qubits: tuple[int, ...]) -> list[Gate]:
+def _block_diagonal(blocks: Sequence[np.ndarray], qubits: tuple[int, ...]) -> list[Gate]:
     """One of two matrices on the later qubits, chosen by the first."""
     phases, after = eigenphases(blocks[0] @ blocks[1].conj().T)
     before = np.exp(0.5j * phases)[:, None] * after.conj().T @ blocks[1]
