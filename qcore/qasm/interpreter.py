@@ -117,7 +117,7 @@ class Interpreter:
                 scope.local.update([_binding(node, scope)])
                 return ()
             case ast.Pragma():
-                return pragmas.read(node.command, lambda text: self._listed(text, scope))
+                return pragmas.read(node.command, lambda text: self._pragma_qubits(text, scope))
         raise InputError(_refusal(node))
 
     def _block(self, body: list[Any], scope: Scope, bound: dict[str, Any]) -> list[Operation]:
@@ -168,7 +168,7 @@ class Interpreter:
         self.spend(len(qubits))
         return qubits
 
-    def _listed(self, text: str, scope: Scope) -> tuple[int, ...]:
+    def _pragma_qubits(self, text: str, scope: Scope) -> tuple[int, ...]:
         listed = self._source.operands(text)
         qubits = self._qubits(listed.node.qubits, Scope(listed.slots, scope.local, scope.outer, scope.gates))
         if not qubits or len(set(qubits)) < len(qubits):
@@ -230,19 +230,21 @@ class Interpreter:
             raise InputError(f"The gate {name!r} is already defined.")
         if len(set(formal)) < len(formal):
             raise InputError(f"The gate {name!r} has two arguments of one name.")
-        ours = self._source.text.startswith(SPELLED_OUT.get(name, "\0"), self._source.at)
-        if ours and all(
+        # A definition that `dumps` wrote stays one gate, unless the program has redefined any other.
+        is_ours = name in SPELLED_OUT and self._source.text.startswith(SPELLED_OUT[name], self._source.at)
+        if is_ours and all(
             self.gates[other] is GATES[self._source.version].get(other) for other in self._defined
         ):
             self._defined.add(name)
             return
+        qubit_names = formal[len(node.arguments) :]
         at, size = self._source.at, self._weigh(body, slots, scope)
-        callees = self._callees(body, slots, formal[len(node.arguments) :])
+        callees = self._callees(body, slots, qubit_names)
         self._source.at = at
         depth = 1 + max((callee.depth for callee in callees.values()), default=0)
         limits.check(depth, limits.NESTING, "gates defined within one another")
         expansions: dict[Any, Sequence[Operation]] = {}
-        steps = self._steps(body, slots, callees, formal[len(node.arguments) :])
+        steps = self._steps(body, slots, callees, qubit_names)
 
         def expand(angles: tuple[Angle, ...], qubits: tuple[int, ...]) -> Sequence[Operation]:
             if (known := expansions.get((angles, qubits))) is not None:

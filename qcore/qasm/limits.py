@@ -3,14 +3,14 @@
 from qcore.errors import TooLargeError
 
 CHARACTERS = 2**27
-STATEMENT = 200_000
+STATEMENT_CHARACTERS = 200_000
 OPERATORS = 4096
 NESTING = 64
 WIRES = 100_000
 OPERATIONS = 5_000_000
 INTEGER_BITS = 4096
 CASES = 1024
-ROOT_QUBITS = 8
+FRACTIONAL_POWER_QUBITS = 8
 
 
 def check(amount: float, limit: int, what: str) -> None:

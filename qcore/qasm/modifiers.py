@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qcore.circuits import Constant, Gate
+from qcore.circuits import Angle, Constant, Gate
 from qcore.errors import InputError
 from qcore.lowering.synthesis import eigenphases
 from qcore.qasm import limits
@@ -42,13 +42,13 @@ def power(gates: Sequence[Gate], exponent: float, spend: Callable[[int], None]) 
         )
     controls = first.controls if len(gates) == 1 else ()
     targets = tuple(dict.fromkeys(q for gate in gates for q in gate.qubits if q not in controls))
-    limits.check(len(targets), limits.ROOT_QUBITS, "qubits under a fractional 'pow'")
+    limits.check(len(targets), limits.FRACTIONAL_POWER_QUBITS, "qubits under a fractional 'pow'")
     spend(len(gates) * 4 ** len(targets) // 64)
     matrix = first.target_matrix() if len(gates) == 1 else _product(gates, targets)
     phases, axes = eigenphases(matrix)
     phases[phases < 1e-12 - math.pi] += math.tau
     if not targets:
-        return [replace(first, angles=(first.angles[0] * 0 + float(phases[0]) * exponent,))]
+        return [replace(first, angles=(Angle.of(phases[0] * exponent),))]
     root = axes * np.exp(1j * exponent * phases) @ axes.conj().T
     return [Gate(kind="unitary", unitary=Constant(root), controls=controls, targets=targets)]
 

@@ -13,7 +13,7 @@ _LABELS = re.compile(rf"\b{_LABELLED}\((?:[^();\n]++|\([^();\n]*+\))*+\)")
 _PARAMETER = re.compile(r"\b(?:param|_gate_p_)[0-9]")
 
 
-def plain(code: str) -> str:
+def standardized(code: str) -> str:
     """`code`, at the same length, without stand-in integers and labels that no gate reads."""
     if "switch_dummy" in code:
         code = _SWITCH_DUMMY.sub(

@@ -51,7 +51,7 @@ _PIECE = re.compile(
 )
 _WINDOW = re.compile(r".{,65536}[^;]*+;", re.DOTALL)
 _ODD_SPACE = re.compile(r"[^\S \t\n]")
-_INK = re.compile(r"\S")
+_NOT_SPACE = re.compile(r"\S")
 _ARITHMETIC = re.compile(r"[-+*/^.\w\s()\[\]]++")
 _SWITCH = re.compile(r"\bswitch\b")
 _NUMBER = re.compile(
@@ -110,7 +110,7 @@ class Source:
 
     def place(self) -> str:
         """The line and column of the first character from `at` on."""
-        at = found.start() if (found := _INK.search(self._code, self.at)) else self.at
+        at = found.start() if (found := _NOT_SPACE.search(self._code, self.at)) else self.at
         line, column = self.text.count("\n", 0, at) + 1, at - self.text.rfind("\n", 0, at)
         return f"line {line}, column {column}"
 
@@ -129,7 +129,7 @@ class Source:
             self.version = int(header[2][0])
         elif '"qelib1.inc"' in self._code and not re.search(r"\b(qu)?bit\b", self._code):
             self.version = 2
-        self._code = qiskit_forms.plain(self._code)
+        self._code = qiskit_forms.standardized(self._code)
 
     def clauses(self) -> Iterator[str]:
         """The text before each semicolon that follows the header. Most are whole statements."""
@@ -230,7 +230,7 @@ class Source:
         """Find the fault of a shape again in the statement as it was written."""
         if self.version == 2:
             ordinary = KEYWORDS[3] - KEYWORDS[2]
-            text = _as_version_3(_WORD.sub(lambda w: w[0].upper() if w[0] in ordinary else w[0], text))
+            text = _opaque_as_gate(_WORD.sub(lambda w: w[0].upper() if w[0] in ordinary else w[0], text))
         try:
             _parse(text)
         except QASM3ParsingError as exact:
@@ -241,7 +241,7 @@ class Source:
 
 @lru_cache(maxsize=4096)
 def _tree(shape: tuple[str, ...], version: int) -> Any:
-    limits.check(sum(map(len, shape)) + len(shape), limits.STATEMENT, "characters in a statement")
+    limits.check(sum(map(len, shape)) + len(shape), limits.STATEMENT_CHARACTERS, "characters in a statement")
     # Every real number was taken out, so each one that the parser now finds is the index of a slot.
     text = "".join(f"{part} {index}.0 " for index, part in enumerate(shape[:-1])) + shape[-1]
     _refuse_constructs(text, version)
@@ -254,9 +254,11 @@ def _tree(shape: tuple[str, ...], version: int) -> Any:
         names[stand_in] = word[0]
         return stand_in
 
-    plain = _WORD.sub(anonymous, text).strip()
-    node = _named(_parse(_as_version_3(plain).replace("^", "**") if version == 2 else plain), names)
-    return Opaque(node.name.name) if plain.startswith("opaque") else node
+    anonymized = _WORD.sub(anonymous, text).strip()
+    node = _named(
+        _parse(_opaque_as_gate(anonymized).replace("^", "**") if version == 2 else anonymized), names
+    )
+    return Opaque(node.name.name) if anonymized.startswith("opaque") else node
 
 
 @lru_cache(maxsize=1024)
@@ -279,11 +281,11 @@ def _refuse_constructs(text: str, version: int) -> None:
         raise InputError("A classical array ('array') is not supported, except as an input.")
 
 
-def _as_version_3(text: str) -> str:
+def _opaque_as_gate(text: str) -> str:
     return f"gate  {text[6:-1]}{{}}" if text.startswith("opaque") else text
 
 
-class _Raise(ErrorListener):
+class _RaisingListener(ErrorListener):
     def syntaxError(self, recognizer: Any, token: Any, line: int, column: int, message: str, _: Any) -> None:
         if token is None:
             found = repr(recognizer.inputStream.strdata[recognizer._tokenStartCharIndex])
@@ -305,7 +307,7 @@ def _parse(text: str) -> ast.Statement:
         parser._interp.predictionMode = mode
         for recognizer in (lexer, parser):
             recognizer.removeErrorListeners()
-            recognizer.addErrorListener(_Raise())
+            recognizer.addErrorListener(_RaisingListener())
         try:
             program = QASMNodeVisitor().visitProgram(parser.program())
             break
