@@ -66,6 +66,10 @@ class Trial:
     def capabilities(self) -> Capabilities:
         return self.device.capabilities
 
+    def width(self, wanted: int) -> int:
+        """`wanted` qubits or variables, or as many as the device has."""
+        return min(wanted, self.capabilities.max_qubits or wanted)
+
     def risk(self) -> float:
         """The false-alarm rate for the next statistical test. The shares 1/k(k+1) add up to less than 1."""
         self._tests += 1
@@ -199,10 +203,12 @@ def _observables(qubits: Sequence[int]) -> tuple[Observable, ...]:
 
 
 class _Reached(Exception):
-    pass
+    """The core let a job through to the device."""
 
 
 class _StandIn(Sampler):
+    """A device that runs nothing, and only shows whether a job reaches it."""
+
     def run(self, job: Job) -> np.ndarray:
         raise _Reached
 

@@ -13,6 +13,12 @@ import numpy as np
 from qcore.circuits import GateCircuit
 from qcore.conformance import statistics
 from qcore.conformance.cases.parts import MOST_ROWS, MOST_SHOTS, named
+from qcore.conformance.cases.requirements import (
+    probing_seeds,
+    require_independence,
+    require_refusal,
+    require_seeded,
+)
 from qcore.conformance.report import Failure, show
 from qcore.conformance.trial import Case, Trial
 from qcore.devices.capabilities import Capabilities
@@ -127,7 +133,7 @@ def offset(trial: Trial) -> None:
 
 def column_order(trial: Trial) -> None:
     """Past ten variables, labels sorted as text fall out of order. So do those met first in an edge."""
-    size = min(12, trial.capabilities.max_qubits or 12)
+    size = trial.width(12)
     ground = np.array([0, 1, 1, 0, 1, 0, 0, 1, 1, 1, 0, 0])[:size]
     spins = 2 * ground - 1
     J = {(i, size - 1): -0.25 * spins[i] * spins[-1] for i in range(1, size - 1, 4)}
@@ -154,13 +160,9 @@ def uncoupled(trial: Trial) -> None:
 
 def fair_order(trial: Trial) -> None:
     """Reads are neither sorted nor grouped, and differ between rows and between calls."""
-    call = _Call(
-        EnergyModel(np.zeros((2, min(4, trial.capabilities.max_qubits or 4)))), trial.shots // 2 + 1, 1.0
-    )
+    call = _Call(EnergyModel(np.zeros((2, trial.width(4)))), trial.shots // 2 + 1, 1.0)
     bits = np.array([_read(trial, call).bits for _ in range(2)])
-    if found := statistics.echo(bits.reshape(-1, call.model.size), trial.risk()):
-        actual = f"{found[1]:.1%} of bits equal those {found[0]} read(s) earlier"
-        raise Failure(call, "independent reads, whose bits agree half the time", actual)
+    require_independence(trial, call, bits, "reads", "read")
 
 
 def batches(trial: Trial) -> None:
@@ -209,21 +211,11 @@ def read_counts(trial: Trial) -> None:
 def seeds(trial: Trial) -> None:
     """A seed, however large, fixes the reads, and another seed gives others."""
     call = _Call(EnergyModel([0.0]), _FEW_SHOTS, 1.0)
-    chosen = (trial.seed, trial.seed, trial.seed + 1, trial.seed + 2**40)
-    first, again, *others = (_read(trial, call, trial.reopen(seed)).bits.ravel() for seed in chosen)
-    if not np.array_equal(first, again):
-        raise Failure(call, first, again, "Two devices with one seed differ.")
-    for seed, other in zip(chosen[2:], others):
-        if np.array_equal(first, other):
-            raise Failure(call, "other reads", other, f"The seeds {chosen[0]} and {seed} agree.")
+    answers = [_read(trial, call, trial.reopen(seed)).bits.ravel() for seed in probing_seeds(trial)]
+    require_seeded(trial, call, answers, "reads", "Two devices with one seed differ.")
 
 
 def circuits_refused(trial: Trial) -> None:
     """An annealer says why it cannot run a circuit."""
-    try:
-        answer: object = trial.device.sample(GateCircuit(1).h(0), shots=1)
-    except UnsupportedError:
-        return
-    except Exception as error:
-        answer = error
-    raise Failure("A circuit, sent to an annealer", "UnsupportedError", answer)
+    subject, coin = "A circuit, sent to an annealer", GateCircuit(1).h(0)
+    require_refusal(subject, lambda: trial.device.sample(coin, shots=1), (UnsupportedError,))

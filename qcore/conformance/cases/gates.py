@@ -116,10 +116,8 @@ def _framed(gate: Gate) -> Snapshot:
         return np.sqrt(truth(question))
 
     right = roots(circuit, 0)
-    without, inverted = (
-        [op for op in circuit if op != gate],
-        [op.inverse() if op == gate else op for op in circuit],
-    )
+    without = [op for op in circuit if op != gate]
+    inverted = [op.inverse() if op == gate else op for op in circuit]
     faulty = [roots(circuit, np.pi / 4), roots(circuit, -np.pi / 4)]
     faulty += [roots(circuit.snapshot().rewritten(operations), 0) for operations in (without, inverted)]
     distances = np.abs(np.array(faulty) - right).max(axis=-1)
@@ -153,7 +151,7 @@ def large_angles(trial: Trial) -> None:
 
 def directions(trial: Trial) -> None:
     """Gates join qubits in both directions and at a distance."""
-    width = min(4, trial.capabilities.max_qubits or 4)
+    width = trial.width(4)
     circuit = tilted(width)
     for control, target in [(0, 1), (1, 0), (3, 1), (0, 2), (2, 3), (3, 0)]:
         if max(control, target) < width:

@@ -9,6 +9,7 @@ import numpy as np
 from qcore.circuits import GateCircuit, Parameter
 from qcore.conformance.cases.gates import sample_gate
 from qcore.conformance.cases.parts import MOST_QUBITS, MOST_ROWS, MOST_SHOTS, certain, named
+from qcore.conformance.cases.requirements import require_refusal
 from qcore.conformance.questions import Direct, Question
 from qcore.conformance.report import Failure
 from qcore.conformance.trial import REFUSALS, Case, Trial
@@ -41,10 +42,14 @@ def width(trial: Trial) -> None:
     size = limit if limit <= MOST_QUBITS and not may_be_mixed else min(limit, _WIDE)
     circuit, ones = GateCircuit(size), {1 % size, size - 1}
     for qubit in range(size):
-        circuit.x(qubit) if qubit in ones else circuit.z(qubit)
+        if qubit in ones:
+            circuit.x(qubit)
+        else:
+            circuit.z(qubit)
     qubits, expected = tuple(range(size)), certain("".join(str(int(q in ones)) for q in range(size)))
-    for readout in (Probabilities(qubits), Bits(qubits))[not capabilities.exact :]:
-        trial.verify(trial.question(circuit, readout), expected)
+    if capabilities.exact:
+        trial.verify(trial.question(circuit, Probabilities(qubits)), expected)
+    trial.verify(trial.question(circuit, Bits(qubits)), expected)
 
 
 def _pairs(capabilities: Capabilities) -> list[tuple[int, int]]:
@@ -101,14 +106,7 @@ def refusals(trial: Trial) -> None:
 
 
 def _refused(trial: Trial, question: Question, errors: tuple[type[Exception], ...]) -> None:
-    expected = " or ".join(error.__name__ for error in errors)
-    try:
-        answer = question.ask(trial.device)
-    except errors:
-        return
-    except Exception as error:
-        raise Failure(question, expected, error) from error
-    raise Failure(question, expected, answer)
+    require_refusal(question, lambda: question.ask(trial.device), errors)
 
 
 def own_gradients(trial: Trial) -> None:

@@ -63,7 +63,7 @@ def subsets(trial: Trial) -> None:
     """One circuit, read in several orders, which a cache must tell apart."""
     flipped = GateCircuit(2).x(0).h(1)
     trial.verify(trial.question(flipped, Bits((0,))), certain("1"))
-    width = min(3, trial.capabilities.max_qubits or 3)
+    width = trial.width(3)
     circuit = turned(tilted(width).cx(0, width - 1) if width > 1 else tilted(1))
     for qubits in ([2, 0, 1], [0, 1], [1, 0]):
         trial.agree(circuit, qubits=[qubit for qubit in qubits if qubit < width] or None)

@@ -9,6 +9,7 @@ from qcore import noise
 from qcore.circuits import GateCircuit, Parameter
 from qcore.conformance import statistics
 from qcore.conformance.cases.parts import named
+from qcore.conformance.cases.requirements import probing_seeds, require_independence, require_seeded
 from qcore.conformance.questions import Question
 from qcore.conformance.report import Failure
 from qcore.conformance.trial import Case, Trial
@@ -30,7 +31,7 @@ def cases(capabilities: Capabilities) -> Iterator[Case]:
 
 def _coins(trial: Trial, rows: int | None = None) -> Question:
     """Some fair coins for each shot, in `rows` equal rows."""
-    width = min(4, trial.capabilities.max_qubits or 4)
+    width = trial.width(4)
     circuit = GateCircuit(width)
     for qubit in range(width):
         circuit.h(qubit)
@@ -39,18 +40,11 @@ def _coins(trial: Trial, rows: int | None = None) -> Question:
     return trial.question(circuit, Bits(tuple(range(width))), {"x": np.full(rows, 0.5)} if rows else {})
 
 
-def _require_independence(trial: Trial, question: Question, bits: np.ndarray, of: str) -> None:
-    if found := statistics.echo(bits.reshape(-1, bits.shape[-1]), trial.risk()):
-        lag, share = found
-        actual = f"{share:.1%} of bits equal those {lag} shot(s) earlier"
-        raise Failure(question, f"independent {of}, whose bits agree half the time", actual)
-
-
 def fair_order(trial: Trial) -> None:
     """Shots are neither sorted, nor grouped, nor dealt out in proportion to their chances."""
     question = _coins(trial)
     bits = trial.ask(question)
-    _require_independence(trial, question, bits, "shots")
+    require_independence(trial, question, bits, "shots", "shot")
     counts = np.bincount(to_numbers(bits), minlength=2 ** bits.shape[-1])
     if statistics.too_even(counts, trial.risk()):
         raise Failure(question, f"counts that scatter by about {np.sqrt(counts.mean()):.0f}", counts)
@@ -59,13 +53,15 @@ def fair_order(trial: Trial) -> None:
 def independent_rows(trial: Trial) -> None:
     """Equal rows of a batch get different shots."""
     question = _coins(trial, rows=2)
-    _require_independence(trial, question, trial.ask(question), "rows")
+    require_independence(trial, question, trial.ask(question), "rows", "shot")
 
 
 def independent_calls(trial: Trial) -> None:
     """A second call gets different shots."""
     question = _coins(trial)
-    _require_independence(trial, question, np.array([trial.ask(question), trial.ask(question)]), "calls")
+    require_independence(
+        trial, question, np.array([trial.ask(question), trial.ask(question)]), "calls", "shot"
+    )
 
 
 def _histories(trial: Trial) -> Question:
@@ -82,7 +78,9 @@ def _histories(trial: Trial) -> Question:
 def independent_histories(trial: Trial) -> None:
     """Shots are not grouped by trajectory, and trajectories are new in each call."""
     question = _histories(trial)
-    _require_independence(trial, question, np.array([trial.ask(question), trial.ask(question)]), "shots")
+    require_independence(
+        trial, question, np.array([trial.ask(question), trial.ask(question)]), "shots", "shot"
+    )
 
 
 def seeds(trial: Trial) -> None:
@@ -90,12 +88,9 @@ def seeds(trial: Trial) -> None:
     questions = [_coins(trial), _coins(trial)]
     if {"noise", "measurement"} & set(trial.capabilities.features):
         questions.append(_histories(trial))
-    chosen = (trial.seed, trial.seed, trial.seed + 1, trial.seed + 2**40)
-    devices = [trial.reopen(seed) for seed in chosen]
+    devices = [trial.reopen(seed) for seed in probing_seeds(trial)]
     for call, question in enumerate((replace(each, shots=_SEED_SHOTS) for each in questions), 1):
-        first, again, *others = (to_numbers(trial.ask(question, device)) for device in devices)
-        if not np.array_equal(first, again):
-            raise Failure(question, first, again, f"Call {call} differs on two devices with one seed.")
-        for seed, other in zip(chosen[2:], others):
-            if np.array_equal(first, other):
-                raise Failure(question, "other shots", other, f"The seeds {chosen[0]} and {seed} agree.")
+        answers = [to_numbers(trial.ask(question, device)) for device in devices]
+        require_seeded(
+            trial, question, answers, "shots", f"Call {call} differs on two devices with one seed."
+        )
