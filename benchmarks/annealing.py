@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Engine, Step, Suite
+from benchmarks.harness import OURS, Engine, Step, Suite
 
 
 @dataclass(frozen=True)
@@ -94,5 +94,5 @@ def _jobs(seed: int) -> dict[str, Callable[[], Job]]:
     return {name: partial(Job, *shape, seed) for name, shape in shapes.items()}
 
 
-ENGINES = [Engine("qcore", _qcore), Engine("dwave-samplers", _dwave, ("dimod", "dwave"))]
+ENGINES = [Engine(OURS, _qcore), Engine("dwave-samplers", _dwave, ("dimod", "dwave"))]
 SUITES = (Suite("annealing", "Simulated annealing", _jobs, ENGINES, _no_worse),)

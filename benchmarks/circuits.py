@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.workloads import Angle, Operation, Workload
+from benchmarks.workloads import Operation, Workload
+
+Slots = list[tuple[int, int, float]]
+"""Qulacs parameters: the number of each, its position among the weights or inputs, and its factor."""
 
 
 def qcore_circuit(job: Workload) -> Any:
@@ -95,12 +98,12 @@ def _rotations(op: Operation, weights: np.ndarray) -> list[tuple[str, int, float
     return _PAULI_ROTATIONS[op.name] if op.angles else []
 
 
-def qulacs_circuit(job: Workload) -> tuple[Any, list[tuple[int, Angle, float]]]:
-    """The job's circuit, and for each of its parameters the slot, the angle and that angle's factor."""
+def qulacs_circuit(job: Workload) -> tuple[Any, Slots, Slots]:
+    """The job's circuit, the parameters that weights fill, and those that inputs fill."""
     import qulacs
 
     circuit = qulacs.ParametricQuantumCircuit(job.width)
-    slots: list[tuple[int, Angle, float]] = []
+    slots: dict[str, Slots] = {"w": [], "x": []}
     for op in job.operations:
         wires = [job.width - 1 - qubit for qubit in op.qubits]
         for gate in _qulacs_constants(op, wires):
@@ -112,8 +115,16 @@ def qulacs_circuit(job: Workload) -> tuple[Any, list[tuple[int, Angle, float]]]:
             else:
                 codes = ["ixyz".index(pauli) for pauli in acting.values()]
                 circuit.add_parametric_multi_Pauli_rotation_gate(list(acting), codes, 0.0)
-            slots.append((len(slots), op.angles[which], -factor))  # Its rotations turn the other way.
-    return circuit, slots
+            array, position = op.angles[which]
+            # Its rotations turn the other way.
+            slots[array].append((circuit.get_parameter_count() - 1, position, -factor))
+    return circuit, slots["w"], slots["x"]
+
+
+def qulacs_assign(circuit: Any, slots: Slots, values: list[float]) -> None:
+    """Put the weights, or one row of inputs, into the circuit."""
+    for slot, position, factor in slots:
+        circuit.set_parameter(slot, factor * values[position])
 
 
 def aer_circuit(job: Workload, samples: bool) -> tuple[Any, Any]:

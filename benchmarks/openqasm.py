@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Engine, Step, Suite, Unsupported
+from benchmarks.harness import OURS, Engine, Step, Suite, Unsupported
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _jobs(seed: int) -> dict[str, Callable[[], Job]]:
 
 
 ENGINES = [
-    Engine("qcore", _qcore),
+    Engine(OURS, _qcore),
     Engine("qiskit", _qiskit, ("qiskit",)),
     Engine("qiskit-default", _qiskit_default, ("qiskit", "qiskit_qasm3_import"), by_default=False),
     Engine("cirq", _cirq, ("cirq", "ply"), lambda job, precision: False),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Engine, Step, Suite, Unsupported, difference, fastest
+from benchmarks.harness import OURS, Engine, Step, Suite, Unsupported, difference, fastest
 
 NOISE = 0.01
 MODULES = {"cirq": "qcore_cirq", "qsim": "qcore_cirq", "braket.local": "qcore_braket"}
@@ -74,10 +74,8 @@ def _qcore(job: Batch, precision: str) -> Step:
             circuit.channel(qcore.noise.Depolarizing(*angles), *qubits)
         else:
             getattr(circuit, name)(*angles, *qubits)
-    observables, values = (
-        [qcore.Z(qubit) for qubit in range(job.width)],
-        {"x": job.inputs, "w": np.array(job.weights)},
-    )
+    observables = [qcore.Z(qubit) for qubit in range(job.width)]
+    values = {"x": job.inputs, "w": np.array(job.weights)}
     if job.shots:
         return lambda: job.answer(_means(device.sample(circuit, values, shots=job.shots).bits))
     return lambda: job.answer(device.expectation(circuit, observables, values))
@@ -218,7 +216,7 @@ def _agree(first: Mapping[str, Any], second: Mapping[str, Any], precision: str) 
 
 
 ENGINES = [
-    Engine("qcore", _qcore),
+    Engine(OURS, _qcore),
     Engine("sweep", partial(_public, sweeps=True)),
     Engine("rebuilt", partial(_public, sweeps=False)),
     Engine("inner", _inner),

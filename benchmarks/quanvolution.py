@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Engine, Step, Suite
+from benchmarks.harness import OURS, Engine, Step, Suite
 
 _CNOT_CHANCE, _COMPARED = 0.3, 4096
 
@@ -86,6 +86,6 @@ SUITES = (
         "quanvolution",
         "Quanvolution of spectrograms",
         _jobs,
-        [Engine("qcore", _qcore), Engine("pennylane", _pennylane, ("pennylane",))],
+        [Engine(OURS, _qcore), Engine("pennylane", _pennylane, ("pennylane",))],
     ),
 )

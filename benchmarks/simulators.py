@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import training
-from benchmarks.circuits import aer_circuit, qulacs_circuit
+from benchmarks.circuits import aer_circuit, qulacs_assign, qulacs_circuit
 from benchmarks.harness import OURS, Engine, Step, Unsupported, fastest
 from benchmarks.questions import Question, ask_qcore
 
@@ -160,16 +160,10 @@ def _qulacs(question: Question, precision: str) -> Step:
         raise Unsupported("Qulacs is run in double precision, and without trajectories")
     import qulacs
 
-    circuit, slots = qulacs_circuit(job)
+    circuit, trained, loaded = qulacs_circuit(job)
     state = (qulacs.DensityMatrix if job.noisy else qulacs.QuantumState)(job.width)
     count = len(job.measured)
     signs = 1.0 - 2 * _bits(np.arange(2**count), count)
-    trained = [(slot, angle.position, factor) for slot, angle, factor in slots if angle.array == "w"]
-    loaded = [(slot, angle.position, factor) for slot, angle, factor in slots if angle.array == "x"]
-
-    def assign(entries: list[tuple[int, int, float]], values: Any) -> None:
-        for slot, position, factor in entries:
-            circuit.set_parameter(slot, factor * values[position])
 
     def run() -> Any:
         state.set_zero_state()
@@ -208,10 +202,10 @@ def _qulacs(question: Question, precision: str) -> Step:
     read = readers.get(question.readout, probabilities)
 
     def answer(weights: np.ndarray, inputs: np.ndarray) -> dict[str, Any]:
-        assign(trained, weights.tolist())
+        qulacs_assign(circuit, trained, weights.tolist())
         answers = []
         for row in inputs.tolist():
-            assign(loaded, row)
+            qulacs_assign(circuit, loaded, row)
             answers.append(read())
         if question.shots:
             return question.tally(_bits(answers, count))

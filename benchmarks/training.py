@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import workloads
-from benchmarks.circuits import qcore_circuit, qulacs_circuit
+from benchmarks.circuits import qcore_circuit, qulacs_assign, qulacs_circuit
 from benchmarks.harness import OURS, Engine, Step, Suite, Unsupported
 from benchmarks.workloads import Workload
 
@@ -103,21 +103,15 @@ def _qulacs(job: Workload, precision: str) -> Step:
         raise Unsupported("Qulacs differentiates only pure circuits from |0⟩, in double precision")
     import qulacs
 
-    circuit, slots = qulacs_circuit(job)
-    trained = [(slot, angle.position, factor) for slot, angle, factor in slots if angle.array == "w"]
-    loaded = [(slot, angle.position, factor) for slot, angle, factor in slots if angle.array == "x"]
+    circuit, trained, loaded = qulacs_circuit(job)
     trained_slots, positions, factors = (np.array(column) for column in zip(*trained))
     eigenvalues, state = z_eigenvalues(job), qulacs.QuantumState(job.width)
 
-    def assign(entries: list[tuple[int, int, float]], values: list[float]) -> None:
-        for slot, position, factor in entries:
-            circuit.set_parameter(slot, factor * values[position])
-
     def step() -> dict[str, Any]:
-        assign(trained, job.weights.tolist())
-        errors, by_slot = np.empty_like(job.targets), np.zeros(len(slots))
+        qulacs_assign(circuit, trained, job.weights.tolist())
+        errors, by_slot = np.empty_like(job.targets), np.zeros(len(trained) + len(loaded))
         for row, sample in enumerate(job.inputs.tolist()):
-            assign(loaded, sample)
+            qulacs_assign(circuit, loaded, sample)
             state.set_zero_state()
             circuit.update_quantum_state(state)
             amplitudes = state.get_vector()
