@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +31,7 @@ AMOUNT = re.compile(r"[-+−(]?[$€£¥₹]? ?[-+−]?[.,]?\d[\d.,'’ ]*(?:[eE
 """Wider than a number, so that a column of "(5)" is refused and not taken for categories."""
 BOUND = re.compile(rf"[<>≤≥~≈]=? ?{AMOUNT.pattern}")
 _SIGN = re.compile(r"[%$€£¥₹]")
-_MEASURE = re.compile(rf"(?:{NUMBER.pattern}) ?((?:[^\W\d_]|°)(?:[^\W\d_]|[/²³])*)")
+_MEASURE = re.compile(rf"(?:{NUMBER.pattern}) ?((?:[^\W\d_]|°)(?:[^\W\d_]|[/²³])*[23]?)")
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = (
@@ -42,7 +42,7 @@ _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 DATE = re.compile(rf"(?:{_DAY})(?:,?[ T]{_TIME})?|{_TIME}", re.IGNORECASE)
 
 
-def numbers(table: pd.DataFrame, path: str | Path) -> np.ndarray:
+def numbers(table: pd.DataFrame, path: str | Path, advice: str = "") -> np.ndarray:
     """The cells as doubles, by one decimal mark for the whole table. 5% is 0.05, and $5 is 5."""
     cells = table.to_numpy()
     # Where semicolons separate the cells, points are as likely to group thousands.
@@ -59,13 +59,14 @@ def numbers(table: pd.DataFrame, path: str | Path) -> np.ndarray:
     fits = {mark: texts.str.fullmatch(pattern).to_numpy(bool) for mark, pattern in _NUMBER.items()}
     mark = max(fits, key=lambda mark: fits[mark][codes].sum())
 
-    def refuse(bad: np.ndarray, problem: str) -> None:
+    def refuse(bad: np.ndarray, problem: str, advice: str = "") -> None:
         if bad.any():
             row, column = np.argwhere(bad)[0]
             cause = f"{cells[row, column]!r} {problem}" if cells[row, column] else "the value is missing"
-            raise InputError(f"{path}, line {table.index[row]}, column {table.columns[column]!r}: {cause}.")
+            place = f"{path}, line {table.index[row]}, column {table.columns[column]!r}"
+            raise InputError(f"{place}: {cause}.{advice}")
 
-    refuse(~(fits["."] | fits[","])[codes], "is not a number")
+    refuse(~(fits["."] | fits[","])[codes], "is not a number", advice)
     refuse(~fits[mark][codes], f"is not a number with the decimal mark {mark!r}, as the others are")
     if fits["."].all() and fits[","].all():
         for sign, name in ((",", "comma"), (".", "point")):
@@ -91,10 +92,10 @@ def sign_of(cells: Iterable[str]) -> str:
     return found[0] if found else ""
 
 
-def word_of(cells: Sequence[str]) -> str:
-    """The unit, such as cm, that follows the number in most of these cells, or ""."""
+def word_of(cells: Iterable[str]) -> tuple[str, int]:
+    """The unit, such as cm, that most often follows a number in these cells, and how often it does."""
     words = Counter(found[1] for cell in cells if (found := _MEASURE.fullmatch(cell)))
-    return next((word for word, count in words.items() if 2 * count > len(cells)), "")
+    return words.most_common(1)[0] if words else ("", 0)
 
 
 def meaning(category: str) -> str | float:

@@ -35,6 +35,7 @@ class Schema:
         classes: The label that each class number stands for.
         steps: The fitted preprocessing, in order.
         columns: The table's columns that the features are made from, as fitted on the training rows.
+        white: The training images' greatest value, against which new ones' scale is checked.
     """
 
     shape: tuple[int, ...]
@@ -43,6 +44,7 @@ class Schema:
     classes: tuple[Any, ...] = ()
     steps: tuple[Step, ...] = ()
     columns: tuple[Column, ...] = ()
+    white: float = 1.0
 
     def transform(self, x: ArrayLike) -> np.ndarray:
         """New raw samples, prepared as the training samples were."""

@@ -110,7 +110,8 @@ def split_source(
         splits, notes = [Split(piece, split.y) for piece, split in zip(pieces, splits)], (*notes, *made_up)
     train, validating, testing = (Split(doubles(x), y) for x, y in splits)
     features = tuple(feature for column in columns for feature in column.features)
-    schema = Schema(train.x.shape[1:], features, found.target, classes, columns=columns)
+    white = float(train.x.max()) if train.x.ndim == 3 else 1.0
+    schema = Schema(train.x.shape[1:], features, found.target, classes, columns=columns, white=white)
     return Dataset(name, train, validating, testing, schema, notes)
 
 

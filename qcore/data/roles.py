@@ -18,7 +18,7 @@ _IDENTIFIER = re.compile(
     r"|(?:patient|subject|sample|case|record|row|serial|customer|user)"
     r"[ _.-]?(?:code ?)?(?:id|no|nr|number)?\.?)"
 )
-_FEW_CATEGORIES, _FEW_GRADES, _REPEATS = 20, 10, 5
+_FEW_CATEGORIES, _FEW_GRADES, _MOST_GRADES, _REPEATS = 20, 10, 30, 5
 
 
 def usual_target(names: list[str]) -> str:
@@ -66,7 +66,7 @@ def feature_columns(table: pd.DataFrame, path: Path, strict: bool, notes: list[s
             )
         elif column.nunique() == 1:
             fates["Left out, as the same text in every row"].append(name)
-        elif known.nunique() > max(_FEW_CATEGORIES, len(known) // 2):
+        elif _all_differ(Counter(known)):
             fates["Left out, as too many different texts to learn from"].append(name)
         else:
             columns.append(Column(name, ()))
@@ -86,13 +86,26 @@ def number_column(column: pd.Series) -> Column | None:
     some = _some(column[~column.isin(MISSING)])
     counts = Counter(some)
     texts = Counter({cell: n for cell, n in counts.items() if not (cell in TRUTHS or AMOUNT.fullmatch(cell))})
-    if texts:
-        if len(counts) > _FEW_GRADES and (word := word_of(some)):
-            return Column(str(column.name), unit=word)
-        words, values = sum(not BOUND.fullmatch(text) for text in texts), len(counts) - len(texts)
-        grades = len(counts) <= _FEW_GRADES and min(texts.values()) >= _REPEATS  # 0, 1, 2 and 3+
-        codes = words > max(_FEW_CATEGORIES, len(some) // 10)  # 113803 and PC 17599
-        measured = values > max(_FEW_GRADES, 2 * words)  # Even if most say "not detected".
-        if grades or codes or (2 * texts.total() > len(some) and not measured):
-            return None
+    word, count = word_of(some if texts else ())
+    # 1 year, 2 years and so on are categories, while 7 mm among many lengths in cm is a mistake.
+    if len(counts) > _FEW_GRADES and (count == len(some) or (2 * count > len(some) and _all_differ(counts))):
+        return Column(str(column.name), unit=word)
+    if texts and not _are_mistakes(texts, counts):
+        return None
     return Column(str(column.name), unit=sign_of(column.tolist()))
+
+
+def _are_mistakes(texts: Counter[str], counts: Counter[str]) -> bool:
+    """Whether these texts stray among the numbers of a column that has these cells."""
+    words, values = sum(not BOUND.fullmatch(text) for text in texts), len(counts) - len(texts)
+    whole = all(cell.isdigit() for cell in counts.keys() - texts.keys())
+    few = len(counts) <= (min(_MOST_GRADES, counts.total() // _REPEATS) if whole else 0)
+    grades = (few or len(counts) <= _FEW_GRADES) and min(texts.values()) >= _REPEATS  # 0, 1, 2 and 3+
+    codes = words > max(_REPEATS, counts.total() // 10)  # 113803 and PC 17599
+    measured = values > max(_FEW_GRADES, 2 * words)  # Even if most say "not detected".
+    return not (grades or codes) and (measured or 2 * texts.total() <= counts.total())
+
+
+def _all_differ(counts: Counter[str]) -> bool:
+    """Whether the cells repeat too seldom to be categories."""
+    return len(counts) > max(_FEW_CATEGORIES, counts.total() // 2)

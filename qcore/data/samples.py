@@ -15,7 +15,9 @@ from .columns import Column
 from .dataset import Split
 from .roles import feature_columns, number_column, usual_target
 from .sources import Request, Source
-from .tables import column_named, read_table
+from .tables import column_named, read_table, without_footnotes
+
+_ADVICE = " Correct it, or leave it blank as a gap. If the column holds codes, put a letter before each."
 
 
 def read_samples(path: Path, request: Request) -> Source:
@@ -26,6 +28,7 @@ def read_samples(path: Path, request: Request) -> Source:
         notes.append(
             f"The row that starts with {table.columns[0]!r} is taken as the header, despite its numbers."
         )
+    table = without_footnotes(table, notes)
     if _ends_in_totals(table, path):
         notes.append(f"Line {table.index[-1]} only adds up the others, and is left out.")
         table = table.iloc[:-1]
@@ -80,7 +83,7 @@ def cells(
     gaps = written.isin(MISSING).to_numpy(bool) & ~written.columns.isin(complete)
     if written.isin(list(TRUTHS)).to_numpy().any():
         written = written.map(lambda cell: TRUTHS.get(cell, cell))
-    values = np.where(gaps, np.nan, numbers(written.mask(gaps, "0"), path))
+    values = np.where(gaps, np.nan, numbers(written.mask(gaps, "0"), path, "" if complete else _ADVICE))
     if numeric.all():
         return values
     mixed = chosen.to_numpy(object, copy=True)
@@ -100,7 +103,7 @@ def _without_units(written: pd.DataFrame, columns: Sequence[Column], path: str |
                 raise InputError(
                     f"{path}, line {unclear.index[0]}, column {name!r}: {unclear.iloc[0]!r} could be in "
                     f"another unit, as the training table's numbers have {column.unit or 'no sign'}. "
-                    "Write them alike."
+                    "Write them alike; 55% is 0.55."
                 )
         elif column.unit:
             bare[name] = texts.str.removesuffix(column.unit).str.rstrip()

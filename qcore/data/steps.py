@@ -41,7 +41,12 @@ class Standardize(Step):
     scale: np.ndarray | None = None
 
     def fit(self, x: np.ndarray) -> Self:
-        return type(self)(x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1.0))
+        return type(self)(x.mean(axis=0), np.where(self.varies(x), x.std(axis=0), 1.0))
+
+    @staticmethod
+    def varies(x: np.ndarray) -> np.ndarray:
+        """Whether each feature differs between samples by more than rounding."""
+        return np.ptp(x, axis=0) > 1e-12 * abs(x.mean(axis=0))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return (x - self.mean) / self.scale
@@ -59,9 +64,10 @@ class MinMax(Step):
 
 @dataclass(frozen=True)
 class Ink(Step):
-    """Takes images' background to 0, and their strongest ink to 1, whether that is darker or lighter.
+    """Takes images' background to 0, and their ink to 1, whether that is darker or lighter.
 
-    The background is the median of the training images' borders. Light on black, from 0 to 1, is unchanged.
+    Both are those of a typical training image: the median of its margins, and its farthest value from
+    that. So light ink on black, from 0 to 1, is unchanged.
     """
 
     background: float = 0.0
@@ -70,9 +76,14 @@ class Ink(Step):
     def fit(self, x: np.ndarray) -> Self:
         if x.ndim != 3:
             raise InputError(f"Only images of shape (n, height, width) have ink, not {x.shape}.")
-        background = float(np.median(np.hstack([_flat(x[:, [0, -1]]), _flat(x[:, :, [0, -1]])])))
-        contrast = float(max(x.max() - background, background - x.min())) or 1.0
-        return type(self)(background, contrast if x.mean() >= background else -contrast)
+        margin, (down, across) = np.ones(x.shape[1:], bool), (math.ceil(side / 8) for side in x.shape[1:])
+        margin[down:-down, across:-across] = False
+        pixels = _flat(x[:: len(x) // 2000 + 1])
+        papers = np.median(pixels[:, margin.ravel()], axis=1)
+        background = float(np.median(papers))
+        reaches = abs(pixels - background).max(axis=1)
+        contrast = float(np.median(reaches[reaches > 0])) if reaches.any() else 1.0
+        return type(self)(background, contrast if pixels.mean() >= papers.mean() else -contrast)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return (x - self.background) / self.contrast

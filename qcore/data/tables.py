@@ -122,7 +122,7 @@ def _text_rows(path: Path) -> tuple[Rows, str]:
     separator = separator_of(text)
     if suffix(path) in (".txt", ".data") and (not separator or _is_spaced(text)):
         # numpy.savetxt puts # before the header.
-        text, separator = re.sub(r"(?m)^#? +| +(?=\r?$)", "", text), " "
+        text, separator = re.sub(r"(?m)^#? +| +(?=\r?$)", "", text.replace("\t", " ")), " "
     rows = split_rows(text, separator, path)
     if separator == "," and _is_one_column(rows):
         return split_rows(text, "", path), ""
@@ -132,6 +132,8 @@ def _text_rows(path: Path) -> tuple[Rows, str]:
 def _is_spaced(text: str) -> bool:
     """Whether the last line is mostly numbers between spaces, whatever marks they or a title hold."""
     line = text.rstrip().rpartition("\n")[2]
+    if re.search(r"[\d.] {2,}-?\d", line):  # Beside columns that spaces align, a tab is one more space.
+        line = line.replace("\t", " ")
     numeric = [NUMBER.fullmatch(word) is not None for word in line.split()]
     return len(numeric) > 1 and 2 * sum(numeric) >= len(numeric) and not re.search(r"[\t;|]|, | ,", line)
 
@@ -165,13 +167,14 @@ def _below_titles(rows: Rows, path: Path, notes: list[str]) -> pd.DataFrame:
         if sum(map(bool, row)) + (not row[0]) >= min(filled, filled // 2 + 2)
     )
     if NUMBER.fullmatch(rows[start][0]):
-        # A line above is no title if it too starts with a number, or if it reaches the last column.
-        last = len(rows[start]) - 1
-        start = next(
-            line
-            for line, row in rows.items()
-            if line == start or (any(row[1:]) and (NUMBER.fullmatch(row[0]) or any(row[last:])))
-        )
+        # A line above is no title if it too starts with a number, is mostly filled, or ends in a label.
+        labels = {row[-1] for line, row in rows.items() if line >= start} - {""}
+
+        def belongs(row: list[str]) -> bool:
+            is_full = bool(row[-1]) and len(row) >= filled and 2 * sum(map(bool, row)) > len(row)
+            return any(row[1:]) and bool(NUMBER.fullmatch(row[0]) or is_full or row[-1] in labels)
+
+        start = next(line for line, row in rows.items() if line == start or belongs(row))
     first = rows[start]
     if titles := [" ".join(filter(None, row)) for line, row in rows.items() if line < start]:
         notes.append(f"The table starts on line {start}, below {titles[0][:40]!r}.")
@@ -207,6 +210,18 @@ def with_first_row(table: pd.DataFrame) -> pd.DataFrame:
     return whole
 
 
+def without_footnotes(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """The table without last lines such as "Source: our lab", which fill only the first of several cells."""
+    end = len(table)
+    while end > 1 and table.shape[1] > 2 and not any((row := table.iloc[end - 1].tolist())[1:]):
+        if " " not in row[0] or AMOUNT.fullmatch(row[0]) or " " in table.iloc[0, 0]:
+            break
+        end -= 1
+    if end < len(table):
+        notes.append(f"The table ends above line {table.index[end]}, {table.iloc[end, 0][:40]!r}.")
+    return table.iloc[:end]
+
+
 def counted(count: int) -> list[str]:
     """The names of rows or columns that have none."""
     return [str(number + 1) for number in range(count)]
@@ -221,10 +236,21 @@ def column_named(table: pd.DataFrame, name: str, path: str | Path) -> str:
     raise unknown(f"column of {Path(path).name}", name, table.columns)
 
 
+def _are_values(table: pd.DataFrame) -> bool:
+    """Whether the first row's numbers are out of order, and repeat or mostly recur in their columns."""
+    found = {place: cell for place, cell in enumerate(table.iloc[0]) if NUMBER.fullmatch(cell)}
+    cells = list(found.values())
+    ordered = sorted(set(cells), key=lambda cell: (len(cell), cell))
+    recurring = sum(cell in table.iloc[1:, place].array for place, cell in found.items())
+    return len(ordered) < len(cells) or (cells not in (ordered, ordered[::-1]) and 2 * recurring > len(cells))
+
+
 def _has_header(table: pd.DataFrame) -> bool:
     """Whether the first row counts the columns from 0, or has a word unlike the rest of its column."""
     first = table.iloc[0].tolist()
-    if len(table) == 1 or (len(first) > 2 and first == [str(number) for number in range(len(first))]):
+    if len(table) == 1:
+        return not any(map(NUMBER.fullmatch, first))
+    if len(first) > 2 and first == [str(number) for number in range(len(first))]:
         return True
     gaps = MISSING if first[0] else ()  # A blank corner heads a column of row names.
     words = [place for place, cell in enumerate(first) if not (AMOUNT.fullmatch(cell) or cell in gaps)]
@@ -234,6 +260,8 @@ def _has_header(table: pd.DataFrame) -> bool:
     # Beside numbers, a label that comes again or a code such as P001 above P002 shows a row of data.
     if new and any(map(NUMBER.fullmatch, first)):
         if any(first[place] for place in {*words} - {*new}):
+            return False
+        if _are_values(table):
             return False
         masked = table.iloc[:2, new].map(partial(re.sub, r"\d+", "0"))
         return bool((masked.iloc[0] != masked.iloc[1]).any())

@@ -19,7 +19,7 @@ from .loading import doubles
 from .paths import ARCHIVES, TABLES, existing, suffix
 from .roles import is_identifier, names_rows
 from .samples import cells
-from .tables import as_cells, column_named, read_table
+from .tables import as_cells, column_named, counted, read_table, without_footnotes
 
 
 class Unlabelled(NamedTuple):
@@ -46,7 +46,7 @@ def new_samples(source: Any, schema: Schema) -> Unlabelled:
         if suffix(path) in {*images.SUFFIXES, *ARCHIVES} or (path.is_dir() and not any(path.glob("*ubyte*"))):
             if len(schema.shape) != 2:
                 raise InputError(
-                    f"The model was not trained on images. Give a table or an array, not {path}."
+                    f"The model was not trained on images. Give one table or array file, not {path}."
                 )
             paths, x, notes = images.read_images(path, schema.shape)
             return Unlabelled(x, {"file": [*map(str, paths)]}, notes)
@@ -75,6 +75,7 @@ def new_texts(source: Any, schema: Schema) -> Unlabelled:
 
 def _from_table(table: pd.DataFrame, path: str | Path, schema: Schema) -> Unlabelled:
     if schema.columns:
+        table = _by_place(without_footnotes(table, []), schema)
         x, notes = encode(schema.columns, cells(table, schema.columns, path))
         return Unlabelled(x, _identifiers(table, [column.name for column in schema.columns]), notes)
     names = [str(name) for name, column in table.items() if not is_identifier(str(name), column)]
@@ -87,6 +88,21 @@ def _from_table(table: pd.DataFrame, path: str | Path, schema: Schema) -> Unlabe
     return Unlabelled(
         x, _identifiers(table, names), ["The model's columns have no names, so they go by order."]
     )
+
+
+def _by_place(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Where neither table has a header, the new one's columns under the numbers that they had in training."""
+    names, width = [column.name for column in schema.columns], len(table.columns)
+    from_zero = [str(place) for place in range(width)]  # As pandas counts them.
+    if table.columns.tolist() not in (counted(width), from_zero):
+        return table
+    if not all(name.isdigit() and name != "0" for name in [*names, str(schema.target)]):
+        return table
+    if width == len(names):
+        return table.set_axis(names, axis=1)
+    lacks_label = width < max(map(int, names))
+    places = [name for name in counted(width + 1) if not (lacks_label and name == schema.target)]
+    return table.set_axis(places[:width], axis=1)
 
 
 def _identifiers(table: pd.DataFrame, used: Sequence[str]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _SAMPLES = 100
 _EMPTY_ROW = re.compile(r'(?:[,;\t|]|"")+')
-_BRIGHTEST = 4  # Pixels in [0, 1] stay below this under any noise that leaves a picture.
+_MARGIN = 4  # No noise that leaves a picture makes its pixels this many times brighter.
 
 
 def predict(run: "Run", data: Any, device: Any, count: int | None) -> pd.DataFrame:
@@ -57,7 +57,7 @@ def predict(run: "Run", data: Any, device: Any, count: int | None) -> pd.DataFra
     elif schema.classes and not schema.shape:
         new, answer = new_texts(data, schema), model.predict
     else:
-        new, answer = _samples(data, schema, run), lambda x: model.predict(schema.transform(x))
+        new, answer = _samples(data, schema), lambda x: model.predict(schema.transform(x))
     if not len(new.x):
         raise InputError("The data holds nothing to predict for.")
     for note in (*new.notes, *_empty_rows(data, schema)):
@@ -110,7 +110,7 @@ def _framed(data: Any, schema: Schema) -> Any:
     return data
 
 
-def _samples(data: Any, schema: Schema, run: "Run") -> Unlabelled:
+def _samples(data: Any, schema: Schema) -> Unlabelled:
     """Samples in the model's own shape, from a table, an array or images."""
     if isinstance(data, list | tuple) and len({np.size(row) for row in data}) > 1:
         raise InputError("The samples differ in their number of values.")
@@ -128,22 +128,25 @@ def _samples(data: Any, schema: Schema, run: "Run") -> Unlabelled:
             note = "Images of {}×{} pixels are resized to the model's {}×{}."
             new = new._replace(notes=[*new.notes, note.format(*x.shape[1:], *schema.shape)])
             x = resize(x, (schema.shape[0], schema.shape[1]))
-    if x.size and x.ndim == 3 and x.shape[1:] == schema.shape:
-        _check_brightness(x, schema, run)
-    return new._replace(x=x)
+    new = new._replace(x=x)
+    return _on_scale(new, schema) if x.size and x.ndim == 3 and x.shape[1:] == schema.shape else new
 
 
-def _check_brightness(x: np.ndarray, schema: Schema, run: "Run") -> None:
-    """Image files and named sets are read into [0, 1], while an array keeps whatever scale it has."""
-    source = Path(run.result["config"].get("data") or "")
-    if (top := x.max()) <= _BRIGHTEST or source.suffix.lower() in (".npy", ".npz"):
-        return
-    brightest = x[[np.unravel_index(x.argmax(), x.shape)[0]]]
-    if not np.allclose(schema.transform(brightest), schema.transform(brightest / top)):
-        raise InputError(
-            f"The model was trained on pixels from 0 to 1, and these reach {top:g}. "
-            "Divide them by the value of white, such as 255."
-        )
+def _on_scale(new: Unlabelled, schema: Schema) -> Unlabelled:
+    """Image files and bytes are read into [0, 1], while other arrays keep whatever scale they have."""
+    top, brightest = new.x.max(), new.x[[np.unravel_index(new.x.argmax(), new.x.shape)[0]]]
+    too_dark, too_bright = 0 < top <= 1 and schema.white > _MARGIN, top > _MARGIN * max(schema.white, 1)
+    if not (too_dark or too_bright):
+        return new
+    if np.allclose(schema.transform(brightest), schema.transform(brightest * schema.white / top)):
+        return new
+    if too_dark and 128 <= schema.white <= 255:
+        note = "Pixels from 0 to 1 are multiplied by 255, as the training images' went up to that."
+        return new._replace(x=255 * new.x, notes=[*new.notes, note])
+    raise InputError(
+        f"The model was trained on pixels up to {schema.white:g}, and these reach {top:g}. "
+        "Give an array on the same scale."
+    )
 
 
 def _matrix(data: Any, read: Any, **settings: Any) -> Matrix:

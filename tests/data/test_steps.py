@@ -52,3 +52,16 @@ def test_ink_is_the_same_on_any_paper(background, contrast):
     light = data.load("digits").train.x
     images = background + contrast * light
     assert np.allclose(data.Ink().fit(images)(images), light)
+
+
+def test_ink_is_not_misled_by_a_frame_a_hot_pixel_or_two_kinds_of_paper():
+    images = np.pad(1 - data.load("digits").train.x, [(0, 0), (12, 12), (12, 12)], constant_values=1)
+    framed, hot, mixed = np.pad(images, [(0, 0), (1, 1), (1, 1)]), images.copy(), images.copy()
+    hot[0, 0, 0] = 1000
+    mixed[: len(mixed) // 3] += 0.4
+    assert {data.Ink().fit(each) for each in (images, framed, hot, mixed)} == {data.Ink(1, -1)}
+
+
+def test_rounding_is_not_standardised_into_a_feature():
+    x = np.array([[0.1 + 0.2], [0.3]])
+    assert np.allclose(data.Standardize().fit(x)(x), 0)

@@ -44,6 +44,7 @@ def rows(found):
         ("t.txt", "Results, 2024\n" + EUROPEAN.replace(";", " ")),
         ("t.txt", CLEAN.replace(",", ", ")),
         ("t.csv", "".join(f"{n}," * (n > 0) + line for n, line in enumerate(CLEAN.splitlines(True)))),
+        ("t.data", 'größe  mass\tkind\n1.5  1200.25\t"bénin"\n-2.25  3.\t"NA"\n0.125  4e-2\t"bénin"\n'),
         ("t.csv", "sep=;\n" + EUROPEAN),
     ],
 )
@@ -289,3 +290,28 @@ def test_a_target_of_the_wrong_kind_is_refused_with_the_way_out(tmp_path):
 )
 def test_a_label_typed_in_several_ways_is_one_class(tmp_path, labels, classes):
     assert load(tmp_path, "a,kind\n" + "".join(f"1,{label}\n" for label in labels)).classes == classes
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 12))],
+        ["1st", "2nd", "3rd", *(f"{n}th" for n in range(4, 13))],
+        [*map(str, range(1, 23)), "X", "Y"],
+    ],
+)
+def test_categories_may_look_like_numbers(tmp_path, values):
+    assert load(tmp_path, column(6 * values)).schema.columns[0].categories == tuple(sorted(values))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ant,1,0,1,x\nbee,0,0,2,y\ncat,1,1,3,y\n",
+        "ant,18,8,307,x\nbee,18,8,350,y\ncat,15,6,318,y\n",
+        "Report,,,,Page 1\n1,2,3,4,x\n2,3,4,5,x\n3,4,5,6,y\n",
+        "a,b,kind\n1,2,x\n3,4,y\n5,6,y\nSource: our lab\n",
+    ],
+)
+def test_rows_are_told_from_headers_titles_and_footnotes(tmp_path, content):
+    assert len(load(tmp_path, content).train.x) == 3

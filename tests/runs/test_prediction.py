@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 
 from qcore import QcoreError
 from qcore.cli import main
@@ -111,6 +111,31 @@ def test_a_lone_columns_gap_is_named_and_repeated_ids_are_kept(predict):
     assert trained.predict({"id": ["p", "p"], "a": [1, 2]})["id"].tolist() == ["p", "p"]
 
 
+@pytest.mark.parametrize("label", [0, 2, 4])
+def test_columns_without_names_go_by_place(label):
+    x, y = load_iris(return_X_y=True)
+    np.savetxt("old.csv", np.insert(x, label, y, axis=1), "%g", ",")
+    trained = run("tensor-vqc", data="old.csv", target=str(label + 1), epochs=10)
+    expected = trained.predict("old.csv").iloc[:, 0].tolist()
+    assert np.mean(expected == y) > 0.8
+    np.savetxt("new.csv", x, "%g", ",")
+    for same in ("new.csv", pd.read_csv("old.csv", header=None), pd.DataFrame(x)):
+        assert trained.predict(same).iloc[:, 0].tolist() == expected
+    np.savetxt("one.csv", x[-1:], "%g", ",")
+    assert trained.predict("one.csv").iloc[:, 0].tolist() == expected[-1:]
+
+
+def test_a_model_of_pixels_up_to_255_reads_bytes_on_its_own_scale():
+    digits = load_digits(n_class=3)
+    pixels = (digits.images * 255 / 16).round()
+    np.savez("old.npz", x=pixels, y=digits.target)
+    trained = run("tensor-vqc", data="old.npz", epochs=3)
+    with pytest.warns(UserWarning, match="multiplied by 255"):
+        assert trained.predict(pixels.astype(np.uint8)).equals(trained.predict(pixels))
+    with pytest.raises(QcoreError, match="up to 255, and these reach 65535"):
+        trained.predict(257 * pixels)
+
+
 def test_images_are_read_as_the_named_set_was(predict):
     trained = run("tenqu", data=Path("digits"), classes=[0, 1], samples=40, out="digits", epochs=3)
     pixels = (load_digits().images[[0, 1, 10, 11]] * 255 / 16).astype(np.uint8)
@@ -133,7 +158,7 @@ def test_arrays_of_images_come_in_any_layout_but_not_on_another_scale():
     for same, note in [(pd.DataFrame(flat), "by order"), (np.kron(images, np.ones((3, 3))), "24×24")]:
         with pytest.warns(UserWarning, match=note):
             assert trained.predict(same)["prediction"].tolist() == expected
-    with pytest.raises(QcoreError, match="from 0 to 1, and these reach 16"):
+    with pytest.raises(QcoreError, match="up to 1, and these reach 16"):
         run("tenqu", samples=20, epochs=1).predict(16 * images)
 
 

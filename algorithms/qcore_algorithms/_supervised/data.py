@@ -24,7 +24,7 @@ from qcore.runs import Context
 from .options import DataOptions
 
 _WORDS: dict[type[Step], str] = {
-    Ink: "scaled so that the background is 0 and the strongest ink 1",
+    Ink: "scaled so that the background is 0 and the ink 1",
     Straighten: "centred, deslanted and zoomed",
     Resize: "resized to {0.size[0]}×{0.size[1]}",
     MinMax: "min-max scaled",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qcore.data import Dataset, Ink, Split, write_table
+from qcore.data import Dataset, Ink, Split, Standardize, write_table
 from qcore.runs import Context, Outcome, plots
 
 from .._devices import require_gates
@@ -73,7 +73,7 @@ def _usual_radius(data: Dataset) -> float:
     """Half the contrast of images, or half the least deviation of a column, so that noise drowns none."""
     x = data.train.x
     scales = (
-        np.array([abs(Ink().fit(x).contrast)]) if is_image(data) else x.std(axis=0)[np.ptp(x, axis=0) > 0]
+        np.array([abs(Ink().fit(x).contrast)]) if is_image(data) else x.std(axis=0)[Standardize.varies(x)]
     )
     return float(f"{min(scales, default=1) / 2:.2g}")
 
