@@ -6,7 +6,19 @@ from qcore._lazy import exports
 
 from .dataset import Dataset, Schema, Split
 from .loading import from_arrays, load
-from .steps import Amplitudes, Binarize, Ink, MinMax, Principal, Resize, Standardize, Step, Straighten, resize
+from .steps import (
+    Amplitudes,
+    Binarize,
+    Center,
+    Ink,
+    MinMax,
+    Principal,
+    Resize,
+    Standardize,
+    Step,
+    Straighten,
+    resize,
+)
 
 if TYPE_CHECKING:
     from .ansatz import load_ansatz
@@ -22,6 +34,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Amplitudes",
     "Binarize",
+    "Center",
     "Dataset",
     "Hamiltonian",
     "Ink",

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from qcore import checks
 from qcore.errors import InputError
 
+_ENOUGH = 2000  # Samples, to find a typical one.
+
 
 class Step(ABC):
     """A dataclass of arrays and plain values that maps a batch of samples."""
@@ -52,6 +54,24 @@ class Standardize(Step):
         return (x - self.mean) / self.scale
 
 
+@dataclass(frozen=True, eq=False)
+class Center(Step):
+    """Subtracts the mean sample, and shrinks all features alike until their sizes sum to at most `total`."""
+
+    total: float = math.inf
+    mean: np.ndarray | None = None
+    scale: float = 1.0
+
+    def fit(self, x: np.ndarray) -> Self:
+        mean, some = x.mean(axis=0), x[:: len(x) // _ENOUGH + 1]
+        return replace(
+            self, mean=mean, scale=max(1.0, float(abs(some - mean).sum()) / len(some) / self.total)
+        )
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.mean) / self.scale
+
+
 @dataclass(frozen=True)
 class MinMax(Step):
     """Stretches each sample's own values to [0, 1]. A constant sample becomes zeros."""
@@ -78,7 +98,7 @@ class Ink(Step):
             raise InputError(f"Only images of shape (n, height, width) have ink, not {x.shape}.")
         margin, (down, across) = np.ones(x.shape[1:], bool), (math.ceil(side / 8) for side in x.shape[1:])
         margin[down:-down, across:-across] = False
-        pixels = _flat(x[:: len(x) // 2000 + 1])
+        pixels = _flat(x[:: len(x) // _ENOUGH + 1])
         papers = np.median(pixels[:, margin.ravel()], axis=1)
         background = float(np.median(papers))
         reaches = abs(pixels - background).max(axis=1)
@@ -175,7 +195,7 @@ class Amplitudes(Step):
 
 STEPS: dict[str, type[Step]] = {
     step.__name__: step
-    for step in (Amplitudes, Binarize, Ink, MinMax, Principal, Resize, Standardize, Straighten)
+    for step in (Amplitudes, Binarize, Center, Ink, MinMax, Principal, Resize, Standardize, Straighten)
 }
 
 

@@ -45,3 +45,9 @@ def test_the_default_noise_drowns_no_column(trained):
 def test_more_classes_get_a_deeper_network(trained):
     config = trained("early-exit", *load_digits(return_X_y=True), epochs=1).result["config"]
     assert (config["layers"], config["exits"]) == (20, [10])
+
+
+def test_large_images_do_not_saturate_a_tensor_train(trained):
+    digits = load_digits(n_class=3)
+    large = np.kron(digits.images, np.ones((12, 12)))
+    assert trained("tensor-vqc", large, digits.target).result["metrics"]["accuracy"] > 0.9

@@ -9,6 +9,7 @@ import numpy as np
 import qcore
 from qcore.data import (
     Amplitudes,
+    Center,
     Dataset,
     Ink,
     MinMax,
@@ -28,6 +29,7 @@ _WORDS: dict[type[Step], str] = {
     Straighten: "centred, deslanted and zoomed",
     Resize: "resized to {0.size[0]}×{0.size[1]}",
     MinMax: "min-max scaled",
+    Center: "less the mean image",
     Standardize: "standardised",
     Principal: "reduced to at most {0.count} principal components",
     Amplitudes: "normalised to the amplitudes of {0.qubits} qubits",

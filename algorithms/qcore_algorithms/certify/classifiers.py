@@ -5,18 +5,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 import qcore
-from qcore.data import Dataset, Schema
+from qcore.data import Dataset, Ink, Schema, Standardize
 from qcore.runs import Context, Run
 
-from .._supervised.data import check_fits, limited, normalizing
+from .._supervised.data import check_fits, is_image, limited
 from .._supervised.models import Baseline, Classifier, QuantumClassifier, weight_count
 from .._supervised.training import fit
 from ..tensor_vqc import TensorTrain, TensorVQC
+from ..tensor_vqc.model import CENTRED
+from .gaussian import slopes
 from .model import Robust, Subject
 from .options import Options
 
@@ -70,13 +71,12 @@ def baseline(
 
 
 def _scaled(data: Dataset) -> Dataset:
-    return data.prepare(*normalizing(data, straighten=False))
+    return data.prepare(Ink(), CENTRED) if is_image(data) else data.prepare(Standardize())
 
 
 def _under_noise(scaled: Dataset, sigma: float) -> Callable[..., Any]:
     """The loss on samples with noise of deviation `sigma` in the raw input."""
-    zero = np.zeros((1, *scaled.schema.shape))
-    deviation = torch.as_tensor(scaled.schema.transform(zero + sigma) - scaled.schema.transform(zero))
+    deviation = sigma * slopes(scaled.schema)
 
     def objective(model: Classifier, x: Tensor, y: Tensor) -> dict[str, Tensor]:
         return model.loss(x + deviation * torch.randn(x.shape, dtype=torch.float32), y)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 import qcore
 from qcore import checks
-from qcore.data import Schema
+from qcore.data import Center, Ink, Schema, Standardize
 from qcore.progress import Progress
 
 from . import bounds
@@ -93,7 +93,12 @@ class GaussianSmoothing(Certifier):
     def _prepared(self, x: Tensor) -> Tensor:
         if self.schema is None or (not self.schema.steps and x.shape[1:] == self.schema.shape):
             return x
-        return torch.from_numpy(self.schema.transform(x.detach().numpy()))
+        prepared = torch.from_numpy(self.schema.transform(x.detach().numpy()))
+        if x.requires_grad and all(
+            isinstance(step, Center | Ink | Standardize) for step in self.schema.steps
+        ):
+            return prepared + slopes(self.schema) * (x - x.detach())
+        return prepared
 
     @torch.no_grad()
     def _labels(self, x: Tensor) -> np.ndarray:
@@ -148,6 +153,12 @@ class GaussianSmoothing(Certifier):
         votes[close] = self._votes(points[close], max(self.draws, 1000))
         own, other = votes[rows, classes], votes[rows, rivals]
         return close & (bdtr(own, own + other, 0.5) < alpha)
+
+
+def slopes(schema: Schema) -> Tensor:
+    """Each feature's gain under a preprocessing that only shifts and scales it."""
+    zero = np.zeros((1, *schema.shape))
+    return torch.from_numpy(schema.transform(zero + 1) - schema.transform(zero))
 
 
 @contextmanager

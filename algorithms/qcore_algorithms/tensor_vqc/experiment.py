@@ -12,7 +12,7 @@ from .._devices import require_gates
 from .._supervised.data import is_image, limited, load, normalizing, prepared, prepared_like
 from .._supervised.training import compare, fit, paced
 from . import pretraining
-from .model import POOLED, TensorVQC
+from .model import CENTRED, POOLED, TensorVQC
 from .options import Options
 
 _SOURCE_SAMPLES, _CONVOLUTION_STEPS = 12_000, 4500
@@ -59,7 +59,7 @@ def _steps(data: Dataset, options: Options) -> list[Step]:
             Resize(POOLED),
             Standardize(),
         ]
-    return steps
+    return [*steps, CENTRED] if is_image(data) and not options.relu else steps
 
 
 def _zoomed(data: Dataset) -> Straighten:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 import qcore
 from qcore import templates
+from qcore.data import Center
 from qcore.errors import unknown
 
 from .._supervised.models import Baseline, QuantumClassifier, in_chunks, weight_count
@@ -19,6 +20,8 @@ from .options import Encoder, Options
 from .tensor_train import TensorTrain
 
 POOLED = (4, 4)
+CENTRED = Center(total=32)
+"""Adam moves all of a tensor train's weights at once, so a large image would saturate its sigmoid."""
 
 
 class TensorVQC(QuantumClassifier):
