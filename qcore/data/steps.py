@@ -64,9 +64,8 @@ class Center(Step):
 
     def fit(self, x: np.ndarray) -> Self:
         mean, some = x.mean(axis=0), x[:: len(x) // _ENOUGH + 1]
-        return replace(
-            self, mean=mean, scale=max(1.0, float(abs(some - mean).sum()) / len(some) / self.total)
-        )
+        total = float(abs(some - mean).sum()) / len(some)
+        return replace(self, mean=mean, scale=max(1.0, total / self.total))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return (x - self.mean) / self.scale

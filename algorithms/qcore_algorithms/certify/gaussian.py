@@ -94,9 +94,8 @@ class GaussianSmoothing(Certifier):
         if self.schema is None or (not self.schema.steps and x.shape[1:] == self.schema.shape):
             return x
         prepared = torch.from_numpy(self.schema.transform(x.detach().numpy()))
-        if x.requires_grad and all(
-            isinstance(step, Center | Ink | Standardize) for step in self.schema.steps
-        ):
+        only_scales = all(isinstance(step, Center | Ink | Standardize) for step in self.schema.steps)
+        if x.requires_grad and only_scales:
             return prepared + slopes(self.schema) * (x - x.detach())
         return prepared
 
