@@ -14,9 +14,10 @@ from qcore.errors import InputError
 
 from .cells import AMOUNT, MISSING, TOTALS, TRUTHS, filled, numbers
 from .dataset import Schema
+from .headers import counted
 from .paths import ARRAYS, TABLES, suffix
 from .sources import Request, read
-from .tables import ROW_NUMBERS, counted, read_table
+from .tables import ROW_NUMBERS, read_table
 
 _PROSE = ("readme", "license", "licence", "source", "notes", ".", "~$")
 _ROW_NAMES = (*ROW_NUMBERS, "name", "row")

@@ -13,8 +13,9 @@ from scipy import sparse
 from qcore.errors import InputError, unknown
 
 from .cells import filled
+from .headers import with_first_row
 from .matrices import Matrix, amounts, from_table, load_matrix, names_rows, numeric_share, open_table
-from .tables import column_named, with_first_row
+from .tables import column_named
 
 Layout = Literal["list", "matrix"]
 

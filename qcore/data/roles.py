@@ -18,6 +18,7 @@ _IDENTIFIER = re.compile(
     r"|(?:patient|subject|sample|case|record|row|serial|customer|user)"
     r"[ _.-]?(?:code ?)?(?:id|no|nr|number)?\.?)"
 )
+_GRADE = re.compile(r"\d+\+|[A-Z]{1,2}")  # 3+ children, or chromosome X.
 _FEW_CATEGORIES, _FEW_GRADES, _MOST_GRADES, _REPEATS = 20, 10, 30, 5
 
 
@@ -86,22 +87,30 @@ def number_column(column: pd.Series) -> Column | None:
     some = _some(column[~column.isin(MISSING)])
     counts = Counter(some)
     texts = Counter({cell: n for cell, n in counts.items() if not (cell in TRUTHS or AMOUNT.fullmatch(cell))})
-    word, count = word_of(some if texts else ())
-    # 1 year, 2 years and so on are categories, while 7 mm among many lengths in cm is a mistake.
-    if len(counts) > _FEW_GRADES and (count == len(some) or (2 * count > len(some) and _all_differ(counts))):
+    if texts and (word := _unit(some, counts, texts)):
         return Column(str(column.name), unit=word)
     if texts and not _are_mistakes(texts, counts):
         return None
     return Column(str(column.name), unit=sign_of(column.tolist()))
 
 
+def _unit(some: list[str], counts: Counter[str], texts: Counter[str]) -> str:
+    """The word after nearly every number, if any. 7 mm among cm is a mistake; 1 year among years is not."""
+    word, count = word_of(some)
+    others = texts.total() - count
+    usual = 10 * others <= len(some) or _all_differ(counts)
+    plural = f"1 {word[:-1]}" in counts
+    return word if len(counts) > _FEW_GRADES and 2 * count > len(some) and usual and not plural else ""
+
+
 def _are_mistakes(texts: Counter[str], counts: Counter[str]) -> bool:
     """Whether these texts stray among the numbers of a column that has these cells."""
     words, values = sum(not BOUND.fullmatch(text) for text in texts), len(counts) - len(texts)
     whole = all(cell.isdigit() for cell in counts.keys() - texts.keys())
-    few = len(counts) <= (min(_MOST_GRADES, counts.total() // _REPEATS) if whole else 0)
-    grades = (few or len(counts) <= _FEW_GRADES) and min(texts.values()) >= _REPEATS  # 0, 1, 2 and 3+
-    codes = words > max(_REPEATS, counts.total() // 10)  # 113803 and PC 17599
+    most = _MOST_GRADES if whole and all(map(_GRADE.fullmatch, texts)) else _FEW_GRADES
+    grades = len(counts) <= most and min(texts.values()) >= _REPEATS
+    numbered = whole and all(re.search(r"\d", text) for text in texts)  # 113803 and PC 17599
+    codes = words > max(_REPEATS if numbered else _FEW_CATEGORIES, counts.total() // 10)
     measured = values > max(_FEW_GRADES, 2 * words)  # Even if most say "not detected".
     return not (grades or codes) and (measured or 2 * texts.total() <= counts.total())
 

@@ -15,7 +15,7 @@ from .columns import Column
 from .dataset import Split
 from .roles import feature_columns, number_column, usual_target
 from .sources import Request, Source
-from .tables import column_named, read_table, without_footnotes
+from .tables import column_named, read_table
 
 _ADVICE = " Correct it, or leave it blank as a gap. If the column holds codes, put a letter before each."
 
@@ -28,7 +28,6 @@ def read_samples(path: Path, request: Request) -> Source:
         notes.append(
             f"The row that starts with {table.columns[0]!r} is taken as the header, despite its numbers."
         )
-    table = without_footnotes(table, notes)
     if _ends_in_totals(table, path):
         notes.append(f"Line {table.index[-1]} only adds up the others, and is left out.")
         table = table.iloc[:-1]

@@ -85,8 +85,8 @@ class MinMax(Step):
 class Ink(Step):
     """Takes images' background to 0, and their ink to 1, whether that is darker or lighter.
 
-    Both are those of a typical training image: the median of its margins, and its farthest value from
-    that. So light ink on black, from 0 to 1, is unchanged.
+    The background is the median of the training images' margins. Light ink on black, from 0 to 1, is
+    unchanged.
     """
 
     background: float = 0.0
@@ -101,7 +101,8 @@ class Ink(Step):
         papers = np.median(pixels[:, margin.ravel()], axis=1)
         background = float(np.median(papers))
         reaches = abs(pixels - background).max(axis=1)
-        contrast = float(np.median(reaches[reaches > 0])) if reaches.any() else 1.0
+        # Most images may be blank, and a few may have a hot pixel.
+        contrast = float(np.quantile(reaches[reaches > 0], 0.95)) if reaches.any() else 1.0
         return type(self)(background, contrast if pixels.mean() >= papers.mean() else -contrast)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:

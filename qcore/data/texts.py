@@ -10,9 +10,10 @@ from qcore.errors import InputError, TooLargeError
 from .cells import class_labels
 from .classes import Classes
 from .dataset import Dataset, Split
+from .headers import with_first_row
 from .paths import TABLES, existing, split_files
 from .ragged import split_items
-from .tables import ROW_NUMBERS, USUAL_TARGETS, column_named, read_table, with_first_row
+from .tables import ROW_NUMBERS, USUAL_TARGETS, column_named, read_table
 
 MAX_CHARACTERS = 10**6
 _USUAL_TEXTS = ("text", "sentence", "utterance", "query")

@@ -13,13 +13,15 @@ from qcore.errors import InputError
 from qcore.files import read_text
 
 from . import images, sources
+from .cells import NUMBER, meaning
 from .columns import Column, encode
 from .dataset import Schema
+from .headers import counted, header_as_row
 from .loading import doubles
 from .paths import ARCHIVES, TABLES, existing, suffix
 from .roles import is_identifier, names_rows
 from .samples import cells
-from .tables import as_cells, column_named, counted, read_table, without_footnotes
+from .tables import as_cells, column_named, read_table
 
 
 class Unlabelled(NamedTuple):
@@ -70,14 +72,16 @@ def new_texts(source: Any, schema: Schema) -> Unlabelled:
     else:
         table = read_table(path)
     name = column_named(table, schema.features[0] if schema.features else "text", path)
-    return Unlabelled(table[name].tolist(), {**_identifiers(table, [name]), name: table[name].tolist()})
+    texts = table[name].tolist()
+    return Unlabelled(texts, {**_identifiers(table, [name]), name: texts}, table.attrs.get("notes", ()))
 
 
 def _from_table(table: pd.DataFrame, path: str | Path, schema: Schema) -> Unlabelled:
     if schema.columns:
-        table = _by_place(without_footnotes(table, []), schema)
+        table = _by_place(table, path, schema)
         x, notes = encode(schema.columns, cells(table, schema.columns, path))
-        return Unlabelled(x, _identifiers(table, [column.name for column in schema.columns]), notes)
+        kept = _identifiers(table, [column.name for column in schema.columns])
+        return Unlabelled(x, kept, [*table.attrs.get("notes", ()), *notes])
     names = [str(name) for name, column in table.items() if not is_identifier(str(name), column)]
     if schema.shape != (len(names),):
         raise InputError(
@@ -90,19 +94,28 @@ def _from_table(table: pd.DataFrame, path: str | Path, schema: Schema) -> Unlabe
     )
 
 
-def _by_place(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """Where neither table has a header, the new one's columns under the numbers that they had in training."""
-    names, width = [column.name for column in schema.columns], len(table.columns)
+def _by_place(table: pd.DataFrame, path: str | Path, schema: Schema) -> pd.DataFrame:
+    """For a model whose table had no header, the new columns under the numbers that they had in training."""
+    names, target, width = [column.name for column in schema.columns], str(schema.target), table.shape[1]
+    if not all(name.isdigit() and name != "0" for name in [*names, target]):
+        return table
     from_zero = [str(place) for place in range(width)]  # As pandas counts them.
     if table.columns.tolist() not in (counted(width), from_zero):
-        return table
-    if not all(name.isdigit() and name != "0" for name in [*names, str(schema.target)]):
-        return table
+        if {*names} <= {*table.columns} or not any(map(NUMBER.fullmatch, table.columns)):
+            return table
+        table = header_as_row(table)
     if width == len(names):
         return table.set_axis(names, axis=1)
     lacks_label = width < max(map(int, names))
-    places = [name for name in counted(width + 1) if not (lacks_label and name == schema.target)]
-    return table.set_axis(places[:width], axis=1)
+    places = [name for name in counted(width + 1) if not (lacks_label and name == target)]
+    table = table.set_axis(places[:width], axis=1)
+    given = {*map(meaning, table.get(target, ()))} - {""}
+    if given and schema.classes and given.isdisjoint(meaning(str(label)) for label in schema.classes):
+        raise InputError(
+            f"Column {target} of {path} was the label in training, and holds none of the model's. "
+            "Is there an extra column, such as row numbers?"
+        )
+    return table
 
 
 def _identifiers(table: pd.DataFrame, used: Sequence[str]) -> dict[str, Any]:

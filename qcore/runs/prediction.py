@@ -24,7 +24,7 @@ from qcore.files import read_text
 if TYPE_CHECKING:
     from .folder import Run
 
-_SAMPLES = 100
+_SAMPLES, _FEW_IMAGES = 100, 20
 _EMPTY_ROW = re.compile(r'(?:[,;\t|]|"")+')
 _MARGIN = 4  # No noise that leaves a picture makes its pixels this many times brighter.
 
@@ -135,18 +135,19 @@ def _samples(data: Any, schema: Schema) -> Unlabelled:
 def _on_scale(new: Unlabelled, schema: Schema) -> Unlabelled:
     """Image files and bytes are read into [0, 1], while other arrays keep whatever scale they have."""
     top, brightest = new.x.max(), new.x[[np.unravel_index(new.x.argmax(), new.x.shape)[0]]]
-    too_dark, too_bright = 0 < top <= 1 and schema.white > _MARGIN, top > _MARGIN * max(schema.white, 1)
+    too_dark = schema.white > _MARGIN and 0 < top < schema.white / _MARGIN
+    too_bright = top > _MARGIN * max(schema.white, 1)
     if not (too_dark or too_bright):
         return new
     if np.allclose(schema.transform(brightest), schema.transform(brightest * schema.white / top)):
         return new
-    if too_dark and 128 <= schema.white <= 255:
+    if top <= 1 and 128 <= schema.white <= 255:
         note = "Pixels from 0 to 1 are multiplied by 255, as the training images' went up to that."
         return new._replace(x=255 * new.x, notes=[*new.notes, note])
-    raise InputError(
-        f"The model was trained on pixels up to {schema.white:g}, and these reach {top:g}. "
-        "Give an array on the same scale."
-    )
+    mismatch = f"The model was trained on pixels up to {schema.white:g}, and these reach {top:g}."
+    if too_dark and top > 1 and len(new.x) < _FEW_IMAGES:
+        return new._replace(notes=[*new.notes, f"{mismatch} They are taken for dark images."])
+    raise InputError(f"{mismatch} Give an array on the same scale.")
 
 
 def _matrix(data: Any, read: Any, **settings: Any) -> Matrix:

@@ -62,6 +62,12 @@ def test_ink_is_not_misled_by_a_frame_a_hot_pixel_or_two_kinds_of_paper():
     assert {data.Ink().fit(each) for each in (images, framed, hot, mixed)} == {data.Ink(1, -1)}
 
 
+def test_noise_on_blank_images_is_not_ink():
+    images = np.random.default_rng(0).normal(0, 0.003, (100, 16, 16))
+    images[:30, 7] = 1
+    assert data.Ink().fit(images).contrast == pytest.approx(1, abs=0.01)
+
+
 def test_rounding_is_not_standardised_into_a_feature():
     x = np.array([[0.1 + 0.2], [0.3]])
     assert np.allclose(data.Standardize().fit(x)(x), 0)

@@ -103,6 +103,9 @@ def test_a_folders_test_table_is_matched_by_column_name(tmp_path):
         (column([f"{n}.5 cm" for n in range(20)] + ["7 mm"]), "line 22, column 'a': '7 mm' is not"),
         (column([*range(20), *["<0.1"] * 30]), "line 22, column 'a': '<0.1' is not"),
         (column([*range(200), *(f"<{n}" for n in range(60))]), "line 202, column 'a': '<0' is not"),
+        (column([f"{50 + n % 40} kg" for n in range(200)] + ["150 lb"]), "line 202, column 'a': '150 lb'"),
+        (column([18 + n % 27 for n in range(200)] + ["unknown"] * 6), "line 202, column 'a': 'unknown'"),
+        (column([n / 4 for n in range(53)] + [f"lost {c}" for c in "abcdefg"]), "line 55, column 'a'"),
         ("a,b,kind\ncm,kg,\n1,2,x\n3,4,y\n", "line 2 has 'cm' and no number, like a second header"),
         ("a,,kind\n1,2,x\n3,2,y\n", "without a name, with '2' on line 2. Name it"),
     ],
@@ -311,6 +314,8 @@ def test_categories_may_look_like_numbers(tmp_path, values):
         "ant,18,8,307,x\nbee,18,8,350,y\ncat,15,6,318,y\n",
         "Report,,,,Page 1\n1,2,3,4,x\n2,3,4,5,x\n3,4,5,6,y\n",
         "a,b,kind\n1,2,x\n3,4,y\n5,6,y\nSource: our lab\n",
+        "a,kind\n1,x\n3,y\n5,y\nNotes:\nsee above\n",
+        "3,1,2,label\n1,1,2,x\n3,2,2,y\n2,1,3,y\n",
     ],
 )
 def test_rows_are_told_from_headers_titles_and_footnotes(tmp_path, content):

@@ -121,6 +121,9 @@ def test_columns_without_names_go_by_place(label):
     np.savetxt("new.csv", x, "%g", ",")
     for same in ("new.csv", pd.read_csv("old.csv", header=None), pd.DataFrame(x)):
         assert trained.predict(same).iloc[:, 0].tolist() == expected
+    if label == 4:
+        with pytest.raises(QcoreError, match="an extra column"):
+            trained.predict(pd.DataFrame(np.insert(x[:9], 0, range(9), axis=1)))
     np.savetxt("one.csv", x[-1:], "%g", ",")
     assert trained.predict("one.csv").iloc[:, 0].tolist() == expected[-1:]
 
@@ -134,6 +137,15 @@ def test_a_model_of_pixels_up_to_255_reads_bytes_on_its_own_scale():
         assert trained.predict(pixels.astype(np.uint8)).equals(trained.predict(pixels))
     with pytest.raises(QcoreError, match="up to 255, and these reach 65535"):
         trained.predict(257 * pixels)
+    with pytest.raises(QcoreError, match="up to 255, and these reach 16"):
+        trained.predict(digits.images)
+    with pytest.raises(QcoreError, match="up to 255, and those of digits reach 1"):
+        run("certify", model=trained.folder, data=Path("digits"))
+
+
+def test_a_last_row_with_one_value_is_answered(predict):
+    Path("new.csv").write_text("id,age,kind,size\n1,30,a,2\n2,40,b,1\nA 3,,,\n")
+    assert predict(STORED / "tensor-vqc", "--data", "new.csv")[0]["id"].tolist() == ["1", "2", "A 3"]
 
 
 def test_images_are_read_as_the_named_set_was(predict):

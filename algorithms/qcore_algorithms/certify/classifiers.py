@@ -43,6 +43,12 @@ def saved(folder: Path, options: Options, context: Context) -> tuple[Subject, Da
     source = run.result["data"]["name"]
     data = context.load(source, classes=run.schema.classes, target=run.schema.target, **subject.split)
     check_fits(data, run.schema)
+    darker, brighter = sorted(max(schema.white, 1) for schema in (data.schema, run.schema))
+    if brighter > 4 * darker:
+        raise qcore.InputError(
+            f"The saved model was trained on pixels up to {run.schema.white:g}, and those of {data.name} "
+            f"reach {data.schema.white:g}. Give --data on the same scale."
+        )
     return subject, limited(data, options.samples)
 
 
